@@ -1,0 +1,1 @@
+"""Compilation and threads, shared by every part that computes."""

@@ -1,0 +1,85 @@
+"""The one driver that spreads blocks of work over threads."""
+
+import numbers
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from textkin.errors import InputError
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+@cache
+def _usable_cores() -> int:
+    import joblib  # it knows about affinity masks and container quotas
+
+    return int(joblib.cpu_count())
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every usable core, -2 all but one, and so on."""
+    if n_jobs is None:
+        return _usable_cores()
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs must be a whole number other than 0, or None; got {n_jobs!r}")
+    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+
+
+def spans(total: int, size: int) -> list[tuple[int, int]]:
+    """Cut range(total) into (start, stop) blocks. Keep `size` independent of the thread count."""
+    return [(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def run_blocks(work: Callable[[Block], Result], blocks: Iterable[Block], n_jobs: int | None) -> list[Result]:
+    """`work(block)` for each block, in order. Short blocks keep Ctrl-C prompt.
+
+    A call from inside a block runs in that block's thread. The pool lives for one call, so a forked
+    child inherits no dead threads.
+    """
+    blocks = list(blocks)
+    if len(blocks) < 2 or getattr(_worker, "stop", None) or (threads := thread_count(n_jobs)) == 1:
+        return [_unless_stopped(work, block) for block in blocks]
+    stop = threading.Event()
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stop", stop)) as pool:
+        try:
+            return list(pool.map(work, blocks))
+        finally:
+            stop.set()
+
+
+def _unless_stopped(work: Callable[[Block], Result], block: Block) -> Result:
+    stop = getattr(_worker, "stop", None)
+    if stop and stop.is_set():
+        raise KeyboardInterrupt  # only the main thread gets the signal, so pass it on to long outer blocks
+    return work(block)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """BLAS rounds differently on more threads. The limit is process-wide, so the last caller out lifts it."""
+    with _blas_lock:
+        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            if limit := _blas_limits.pop():
+                limit.restore_original_limits()
