@@ -1,1 +1,2 @@
 from .errors import InputError as InputError
+from .text.vectorizer import Vectorizer as Vectorizer

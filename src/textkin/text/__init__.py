@@ -1,0 +1,1 @@
+"""Which terms and sentences a text has, and with what weights."""

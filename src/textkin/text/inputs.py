@@ -1,0 +1,93 @@
+"""Turn what users pass as documents into a list of strings or a matrix of counts."""
+
+import os
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from textkin.errors import InputError
+
+
+def is_text(docs: Any) -> bool:
+    """False for a sparse matrix or rows of numbers, True for anything else. Consumes no generator."""
+    if sparse.issparse(docs):
+        return False
+    if isinstance(docs, list | tuple):
+        return not (docs and isinstance(docs[0], list | tuple | np.ndarray) and _is_numeric(docs[0]))
+    if hasattr(docs, "texts") and not hasattr(docs, "shape"):
+        return True
+    return not (hasattr(docs, "__array__") and np.ndim(docs) >= 2 and _is_numeric(docs[:100]))
+
+
+def _is_numeric(values: Any) -> bool:
+    if getattr(getattr(values, "dtype", None), "kind", "O") in "biufc":
+        return True
+    cells = np.asarray(values, dtype=object).ravel()
+    return not any(isinstance(cell, str | bytes) for cell in cells) and not all(map(_is_missing, cells))
+
+
+def as_texts(docs: Any) -> list[str]:
+    """One string per document. None and NaN become empty documents; subclasses of str are kept."""
+    # A data frame with a column called "texts" has that attribute too.
+    if hasattr(docs, "texts") and not hasattr(docs, "shape"):
+        docs = docs.texts
+    if isinstance(docs, str | bytes | os.PathLike):
+        raise InputError(
+            f"expected a list of documents, got the single value {docs!r:.40}; "
+            "put one text in a list, or load a file with textkin.read"
+        )
+    shape = getattr(docs, "shape", (0,))
+    if (
+        not isinstance(docs, Iterable)
+        or isinstance(docs, Mapping | Set)
+        or sparse.issparse(docs)
+        or not shape
+    ):
+        raise InputError(f"expected a list or column of texts, got {type(docs).__name__}")
+    if len(shape) > 1:
+        if tuple(shape[1:]) != (1,):
+            raise InputError(f"expected one column of texts, got a table of shape {shape}; pick the column")
+        docs = np.asarray(docs, dtype=object)[:, 0]
+    texts = docs.tolist() if hasattr(docs, "tolist") else list(docs)
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            if not _is_missing(text):
+                raise InputError(
+                    f"document {row} is {type(text).__name__} {text!r:.40}, not text; convert it to str"
+                )
+            texts[row] = ""
+    return texts
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def as_counts(matrix: Any) -> sparse.csr_array:
+    """A canonical float64 copy of a matrix whose entries must be finite and not negative."""
+    try:
+        matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
+        if matrix.ndim != 2 or matrix.dtype.kind == "c":
+            raise ValueError(f"got {matrix.dtype} values in shape {matrix.shape}")
+        counts = sparse.csr_array(matrix.astype(np.float64))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"counts must be a table of real numbers, a row per document: {error}") from None
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    bad = counts.data[~np.isfinite(counts.data) | (counts.data < 0)]
+    if len(bad):
+        raise InputError(f"counts must be finite and not negative, got {bad[0]}; NaN and inf are not counts")
+    return csr(counts.data, counts.indices, counts.indptr, counts.shape[1])
+
+
+def csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int) -> sparse.csr_array:
+    """Wrap sorted, duplicate-free rows, with 32-bit indices wherever they fit."""
+    index = np.int32 if max(len(data), n_columns) < 2**31 else np.int64
+    arrays = data, indices.astype(index, copy=False), indptr.astype(index, copy=False)
+    matrix = sparse.csr_array(arrays, shape=(len(indptr) - 1, n_columns))
+    matrix.has_canonical_format = True
+    return matrix

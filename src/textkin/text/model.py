@@ -1,0 +1,150 @@
+"""From documents to weighted rows, with a vocabulary and weights learned once."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from textkin.errors import InputError
+from textkin.text.counts import count_blocks, find_terms
+from textkin.text.inputs import as_counts, as_texts, csr, is_text
+from textkin.text.language import Stem, StopWords, WordRules
+from textkin.text.tokens import readable
+from textkin.text.weights import Weights, document_frequencies, select_columns
+
+_PRUNED, _UNSEEN = -1, -2
+
+
+def _learned(factory: Any = lambda: None) -> Any:
+    return field(default_factory=factory, init=False, repr=False, compare=False)
+
+
+@dataclass
+class TermModel:
+    """The core of `Vectorizer`, which describes the settings.
+
+    `docs` is a sequence of texts, or a matrix of counts, to which only pruning, weighting and norm
+    apply. Rows come back as a float64 `csr_array` with sorted indices and no stored zeros.
+    """
+
+    weighting: str = "tfidf"
+    norm: str | None = "l2"
+    stop_words: StopWords = None
+    stem: Stem = None
+    ngram_range: tuple[int, int] = (1, 1)
+    min_df: float = 1
+    max_df: float = 1.0
+    max_features: int | None = None
+    analyzer: str = "word"
+    n_jobs: int | None = None
+
+    terms: list[str] = _learned(list)  # a name per column; a matrix's are x0, x1, ...
+    weights: Weights | None = _learned()
+    rules: WordRules | None = _learned()  # None after fitting on a matrix
+    pruned_terms: list[str] = _learned(list)
+    surface: dict[str, str] = _learned(dict)
+    # After fitting on a matrix: where each of its columns goes, or _PRUNED or _UNSEEN.
+    input_columns: np.ndarray | None = _learned()
+
+    @property
+    def language(self) -> str | None:
+        """The language detected or named, if any."""
+        return self.rules.language if self.rules else None
+
+    def readable(self, term: str) -> str:
+        """A term with each stem replaced by its commonest word in the training texts."""
+        return readable(term, self.surface)
+
+    def fit_transform(self, docs: Any) -> sparse.csr_array:
+        """Learn the terms and their weights, and return the rows of `docs`.
+
+        A matrix keeps its unused columns, unless `min_df` or `max_features` rules them out.
+        """
+        surface: dict[str, str] = {}
+        rules = input_columns = None
+        if is_text(docs):
+            texts = as_texts(docs)
+            rules = WordRules.choose(texts, self.stop_words, self.stem)
+            blocks, terms = find_terms(texts, rules, self.ngram_range, self.analyzer, self.n_jobs, surface)
+            counts = count_blocks(blocks, len(terms), self.n_jobs)
+            del blocks
+        else:
+            counts = as_counts(docs)
+            terms = [f"x{column}" for column in range(counts.shape[1])]
+        kept = select_columns(counts, self.min_df, self.max_df, self.max_features)
+        if rules is None:
+            unused = np.flatnonzero(document_frequencies(counts) == 0)
+            if self.min_df in (0, 1) and self.max_features is None:
+                kept = np.sort(np.concatenate([kept, unused]))
+            input_columns = np.full(len(terms), _PRUNED)
+            input_columns[unused] = _UNSEEN
+            input_columns[kept] = np.arange(len(kept))
+        pruned = []
+        if len(kept) < len(terms):
+            names = np.array(terms, dtype=object)
+            counts, terms, pruned = (
+                _columns(counts, kept),
+                names[kept].tolist(),
+                np.delete(names, kept).tolist(),
+            )
+        self.weights = Weights.fit(counts, self.weighting, self.norm)
+        self.terms, self.pruned_terms, self.input_columns = terms, pruned, input_columns
+        self.rules, self.surface = rules, surface
+        for derived in ("vocabulary", "_pruned_set"):
+            self.__dict__.pop(derived, None)
+        return self.weights.apply(counts, self.n_jobs, copy=False)
+
+    def transform(self, docs: Any, keep_unseen: bool = False) -> sparse.csr_array:
+        """The rows of `docs` under the fitted terms and weights.
+
+        `keep_unseen` adds a column, after the fitted ones, for each term that fitting never saw. It is
+        weighted as if one document held it. These columns mean nothing from one call to the next.
+        """
+        if self.weights is None:
+            raise InputError("the term model is not fitted; call fit_transform first")
+        counts = self._count(docs, keep_unseen) if is_text(docs) else self._select(docs, keep_unseen)
+        return self.weights.apply(counts, self.n_jobs, copy=False)
+
+    @cached_property
+    def vocabulary(self) -> dict[str, int]:
+        """The column of each term."""
+        return {term: column for column, term in enumerate(self.terms)}
+
+    @cached_property
+    def _pruned_set(self) -> frozenset[str]:
+        return frozenset(self.pruned_terms)
+
+    def _count(self, docs: Any, keep_unseen: bool) -> sparse.csr_array:
+        if self.rules is None:
+            raise InputError("got texts, but the model was fitted on a matrix; pass a matrix like that one")
+        blocks, terms = find_terms(as_texts(docs), self.rules, self.ngram_range, self.analyzer, self.n_jobs)
+        column_of = self.vocabulary.get
+        columns = np.array([column_of(term, -1) for term in terms], np.int32)
+        n_columns = len(self.terms)
+        if keep_unseen:
+            unseen = [i for i in (columns < 0).nonzero()[0].tolist() if terms[i] not in self._pruned_set]
+            columns[unseen] = np.arange(n_columns, n_columns + len(unseen))
+            n_columns += len(unseen)
+        return count_blocks(blocks, n_columns, self.n_jobs, columns)
+
+    def _select(self, docs: Any, keep_unseen: bool) -> sparse.csr_array:
+        places = self.input_columns
+        if places is None:
+            raise InputError("got a matrix, but the model was fitted on texts; pass texts")
+        counts = as_counts(docs)
+        if counts.shape[1] != len(places):
+            raise InputError(
+                f"the matrix has {counts.shape[1]} columns; the model was fitted on {len(places)}"
+            )
+        if len(self.terms) == len(places):
+            return counts
+        unseen = np.flatnonzero((places == _UNSEEN) & keep_unseen)
+        return _columns(counts, np.concatenate([np.flatnonzero(places >= 0), unseen]))
+
+
+def _columns(counts: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
+    chosen = counts[:, columns]
+    chosen.sort_indices()
+    return csr(chosen.data, chosen.indices, chosen.indptr, len(columns))
