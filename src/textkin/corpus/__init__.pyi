@@ -1,0 +1,9 @@
+from .destination import check_destination as check_destination
+from .destination import replacing as replacing
+from .formats import FORMATS as FORMATS
+from .output import check_output as check_output
+from .output import keep_columns as keep_columns
+from .output import write_table as write_table
+from .reader import read as read
+from .styled import StyledText as StyledText
+from .table import Corpus as Corpus

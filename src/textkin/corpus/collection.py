@@ -1,0 +1,127 @@
+"""One table from many files, labelled by their subfolders."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from ..errors import InputError
+from .cells import as_text, column_of
+from .documents import read_documents
+from .folders import File
+from .formats import DOCUMENT_FORMATS, TABLE_FORMATS, named_format
+from .limits import Allowance, ExpansionError, check_table
+from .names import LABEL_NAMES, name_key
+from .table import Request, Skipped, Table
+
+log = logging.getLogger("textkin")
+
+_SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
+
+
+def read_collection(
+    files: Sequence[File],
+    skipped: Skipped,
+    format: str | None,
+    request: Request,
+    allowance: Allowance | None,
+    read_table: Callable[[bytes, str], Table],
+) -> Table:
+    """Stack the files' rows if all are tables; otherwise each file is a document.
+
+    `allowance` is the enclosing archive's. In a folder, each file has its own.
+    """
+    notes = [file for file in files if re.match(r"(?i)(readme|licen[cs]e)\b", file.name.rpartition("/")[2])]
+    others = [file for file in files if file not in notes]
+    if (
+        others
+        and format not in DOCUMENT_FORMATS
+        and all((format or named_format(file.name)) in TABLE_FORMATS for file in others)
+    ):
+        skipped += [(file.name, "it is a note beside tables") for file in notes]
+        return _stack_tables(others, skipped, read_table)
+
+    documents: list[dict[str, str]] = []
+    names = []
+    for file in files:
+        try:
+            data = file.load()
+            own = allowance or Allowance(len(data))
+            found = list(read_documents(data, file.name, format, request.encoding, own, skipped))
+        except InputError as error:
+            if allowance and isinstance(error, ExpansionError):
+                raise
+            skipped.append((file.name, str(error)))
+        else:
+            documents += found
+            names += [file.name] * len(found)
+    fields = dict.fromkeys(field for document in documents for field in document)
+    columns = {field: column_of([document.get(field) for document in documents]) for field in fields}
+    frame = pl.DataFrame(columns).hstack(_folder_columns(names))
+    return Table(frame, skipped, styled=[document["text"] for document in documents])
+
+
+def _folder_columns(names: Sequence[str]) -> list[pl.Series]:
+    """As "label", the first folder in which paths differ. Folders such as train and test become "split"."""
+    folders = [name.split("/")[:-1] for name in names]
+    columns = []
+    for column in ("split", "label"):
+        # A README beside the one top folder does not make that folder a class.
+        level = len(os.path.commonprefix([parts for parts in folders if parts]))
+        if level and not any(parts[level:] for parts in folders) and not all(folders):
+            level -= 1
+        values = [parts[level] if len(parts) > level else None for parts in folders]
+        found = set(filter(None, values))
+        is_split = {re.split(r"[-_]", value.lower())[-1] for value in found} <= _SPLITS
+        if found and (column == "label" or is_split):
+            columns.append(pl.Series(column, values, pl.String))
+            folders = [parts[level + 1 :] for parts in folders]
+            if column == "label":
+                log.info("Took %d labels from the subfolders.", len(found))
+    return columns
+
+
+def _stack_tables(
+    files: Sequence[File], skipped: Skipped, read_table: Callable[[bytes, str], Table]
+) -> Table:
+    frames, names = [], []
+    spellings: dict[str, str] = {}
+    for file in files:
+        try:
+            table = read_table(file.load(), file.name)
+            if len(files) == 1:
+                table.skipped += skipped
+                return table
+            if table.matrix is not None:
+                raise InputError("it is a matrix among other files; read it on its own")
+        except ExpansionError:
+            raise
+        except InputError as error:
+            skipped.append((file.name, str(error)))
+            continue
+        skipped += [(f"{file.name}, {where}", reason) for where, reason in table.skipped]
+        frame = table.frame
+        if len(set(map(name_key, frame.columns))) == frame.width:
+            frame = frame.rename({name: spellings.setdefault(name_key(name), name) for name in frame.columns})
+        if frame.height:
+            frames.append(frame)
+            names += [file.name] * frame.height
+    if not frames:
+        return Table(pl.DataFrame(), skipped)
+
+    types: dict[str, set[pl.DataType]] = {}
+    for column in (column for frame in frames for column in frame):
+        types.setdefault(column.name, set()).add(column.dtype)
+    check_table(len(names), len(types))
+    if any(frame.width < len(types) for frame in frames):
+        log.warning("The files have different columns; cells are blank where a file lacks one.")
+    mixed = {name for name, found in types.items() if len(found) > 1}
+    frames = [
+        frame.with_columns(as_text(column) for column in frame if column.name in mixed) for frame in frames
+    ]
+    taken = set(map(name_key, types))
+    added = [pl.Series("file", names), *([] if taken & set(LABEL_NAMES) else _folder_columns(names))]
+    added = [column for column in added if column.name not in taken]
+    return Table(pl.concat(frames, how="diagonal").hstack(added), skipped)

@@ -1,0 +1,67 @@
+"""The documents in one file of text, Markdown, HTML, PDF, Word or mail."""
+
+from collections.abc import Iterator
+
+from ..errors import InputError
+from .formats import (
+    DOCUMENT_FORMATS,
+    TABLE_FORMATS,
+    binary_format,
+    document_format,
+    named_format,
+    split_response,
+)
+from .limits import Allowance, check_document
+from .raw import OLE_MAGIC, decompress, to_text
+from .table import Skipped
+
+_UNREAD = {b"{\\rtf": "RTF", OLE_MAGIC: "an old or password-protected Office file", b"%!PS": "PostScript"}
+
+
+def read_documents(
+    data: bytes, name: str, format: str | None, encoding: str | None, allowance: Allowance, skipped: Skipped
+) -> Iterator[dict[str, str]]:
+    """Each document's "id", "text" and other fields. Only a mailbox has more than one."""
+    data = decompress(data, allowance)
+    served_as, data = split_response(data)
+    if format not in DOCUMENT_FORMATS:
+        format = binary_format(data, allowance) or served_as or named_format(name) or document_format(data)
+    if format == "mbox":
+        from .mail import read_message, split_mailbox
+
+        for number, message in enumerate(split_mailbox(data), 1):
+            try:
+                yield _checked({"id": f"{name}#{number}", **read_message(message, encoding)})
+            except InputError as error:
+                skipped.append((f"{name}#{number}", str(error)))
+    elif format == "eml":
+        from .mail import read_message
+
+        yield _checked({"id": name, **read_message(data, encoding)})
+    else:
+        yield _checked({"id": name, "text": _text(data, name, format, encoding)})
+
+
+def _checked(document: dict[str, str]) -> dict[str, str]:
+    check_document(len(document["text"]))
+    return document
+
+
+def _text(data: bytes, name: str, format: str | None, encoding: str | None) -> str:
+    for signature, kind in _UNREAD.items():
+        if data.startswith(signature):
+            raise InputError(f"it is {kind}; save it as .docx, PDF or text")
+    if format in TABLE_FORMATS:
+        raise InputError("it is a table among documents; read it on its own")
+    if format in ("zip", "tar"):
+        raise InputError("it is an archive, or a document of a kind that is not read; unpack or convert it")
+    if format in ("pdf", "docx"):
+        from .office import pdf_text, word_text
+
+        return pdf_text(data, name) if format == "pdf" else word_text(data)
+    text = to_text(data, encoding)
+    if format in ("html", "markdown"):
+        from .markup import html_text, markdown_text
+
+        return html_text(text) if format == "html" else markdown_text(text)
+    return text.strip()

@@ -1,0 +1,123 @@
+"""Where a grid's header is, if it has one, and what its columns are called."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+
+import polars as pl
+
+from .cells import as_text, wordiness
+from .names import CONVENTIONAL, distinct, name_key
+
+log = logging.getLogger("textkin")
+
+SAMPLE_ROWS = 200
+_TITLE_ROWS = 30
+
+Row = Sequence[str | None]
+
+
+def is_blank(row: Row) -> bool:
+    return not any(cell and not cell.isspace() for cell in row)
+
+
+def known_names(row: Row, wanted: Sequence[str]) -> int:
+    """How many cells are conventional column names. One that the caller asked for counts twice."""
+    keys = {name_key(cell) for cell in row if cell and len(cell) < 500}
+    return len(keys & CONVENTIONAL) + 2 * len(keys & set(map(name_key, wanted)))
+
+
+def find_header(sample: Sequence[Row], wanted: Sequence[str]) -> int | None:
+    """The header's position among a grid's first non-blank rows, or None if they are all data."""
+    rows = [[(cell or "").strip() for cell in row] for row in sample]
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
+    # Titles, export details and group names fill fewer cells than the table under them.
+    first_full = next(position for position, count in enumerate(filled) if count >= usual)
+    known = [known_names(row, wanted) for row in rows[:_TITLE_ROWS]]
+    best = max(range(len(known)), key=lambda position: (known[position], min(filled[position], usual)))
+    if known[best] >= 2:
+        return best
+    for position in range(first_full, min(first_full + 5, len(known))):
+        # Export details may be as wide as a sparse table, but a header is wider than they are.
+        is_candidate = position == first_full or filled[position] > max(filled[:position])
+        if is_candidate and not any(count > filled[position] for count in filled[position : position + 2]):
+            if _heads(rows[position], rows[position + 1 :], bool(known[position])):
+                return position
+            break
+    # A header may leave a column unnamed, as pandas does for its index.
+    above = max(first_full - 1, 0)
+    if (
+        2 * filled[above] >= usual
+        and _heads(rows[above], rows[above + 1 :], False)
+        and known[above : above + 1] == [1]
+    ):
+        return above
+    return None
+
+
+def _heads(row: list[str], below: list[list[str]], is_known: bool) -> bool:
+    """Whether a row differs from those below it in the way that names differ from values."""
+    differs = is_known
+    below = [other for other in below if other != row]
+    for position, name in enumerate(row):
+        values = [other[position] for other in below if position < len(other) and other[position]]
+        if not name or not values:
+            continue
+        if name in values or len(name) > 300:
+            return False
+        if all(map(_is_code, values)):
+            if _is_code(name) and _shape(name) in map(_shape, values):
+                return False
+            differs = True
+        elif len(name.split()) <= 3 and name[-1] not in ".!?。！？":
+            differs |= 3 * len(name) <= median(map(len, values))
+    return differs or _all_short_names(row, below)
+
+
+def _all_short_names(row: list[str], below: list[list[str]]) -> bool:
+    """Single words over a column of phrases."""
+    phrases = sum(any(" " in cell for cell in other) for other in below)
+    return all(re.fullmatch(r"[A-Za-z_.]*", name) for name in row) and phrases >= 0.8 * len(below) > 0
+
+
+def _is_code(cell: str) -> bool:
+    """A number, a date or an id."""
+    return (
+        len(cell) <= 40 and bool(re.search(r"\d", cell)) and not re.search(r"[^\W\d]{3} | [^\W\d]{4}", cell)
+    )
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"[-+]?\d[\d.,]*|\b[\da-f]{4,}\b", "0", cell)
+
+
+def name_columns(frame: pl.DataFrame, header: Row | None) -> pl.DataFrame:
+    """Name the data under a header, dropping columns that have neither a name nor a value."""
+    names = [" ".join((cell or "").split()) for cell in header or ()]
+    names += [""] * (frame.width - len(names))
+    kept = [
+        (name or f"column_{number}", column)
+        for number, (name, column) in enumerate(zip(names, frame, strict=True), 1)
+        if name or (as_text(column).str.strip_chars() != "").any()
+    ]
+    names, columns = distinct((name for name, _ in kept), "_"), [column for _, column in kept]
+    if header is None:
+        names = _conventional_names(columns) or names
+        log.info("Found no header row; the columns are called %s.", ", ".join(names))
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _conventional_names(columns: list[pl.Series]) -> list[str] | None:
+    """Names for a lone text column, or for one with a label or an id beside it."""
+    if len(columns) != 2:
+        return ["text"] if len(columns) == 1 else None
+    text_is_first = wordiness(columns[0]) > wordiness(columns[1])
+    other = as_text(columns[text_is_first]).drop_nulls()
+    if (other.str.len_chars() > 60).any():
+        return None
+    is_id = other.is_unique().all() and other.str.contains(r"\d").all()
+    names = ["id" if is_id else "label", "text"]
+    return names[::-1] if text_is_first else names

@@ -1,0 +1,66 @@
+"""Column names: the conventional ones, and how a typed name finds its column."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from ..errors import InputError
+
+# Ids and labels are in order of preference.
+ID_NAMES = ("id", "docid", "documentid", "uid", "uuid")
+LABEL_NAMES = (
+    "label",
+    "labels",
+    "class",
+    "classes",
+    "category",
+    "categories",
+    "topic",
+    "topics",
+    "intent",
+    "target",
+)
+TEXT_NAMES = (
+    *("text", "body", "content", "contents", "document", "message", "description", "abstract", "review"),
+    *("comment", "comments", "sentence", "feedback", "question", "tweet"),
+)
+CONVENTIONAL = frozenset((*ID_NAMES, *LABEL_NAMES, *TEXT_NAMES, "title", "subject"))
+
+
+def name_key(name: str) -> str:
+    """A name without its letter case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_column(columns: Sequence[str], name: str) -> str:
+    """The column that a person means by `name`. An exact match wins."""
+    if name in columns:
+        return name
+    matches = [column for column in columns if name_key(column) == name_key(name)]
+    if len(matches) > 1:
+        raise InputError(f"{name!r} could be any of the columns {listing(matches)}; type it exactly")
+    if not matches:
+        raise InputError(f"there is no column {name!r}; the columns are {listing(columns)}")
+    return matches[0]
+
+
+def listing(names: Sequence[str], most: int = 30) -> str:
+    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def distinct(names: Iterable[str], mark: str) -> list[str]:
+    """Number the repeats: a, a, a becomes a, a#2, a#3 for the mark "#". First uses never change."""
+    result = list(names)
+    taken = set(result)
+    if len(taken) == len(result):
+        return result
+    uses: dict[str, int] = {}
+    for position, name in enumerate(result):
+        uses[name] = uses.get(name, 0) + 1
+        if uses[name] > 1:
+            while (numbered := f"{name}{mark}{uses[name]}") in taken:
+                uses[name] += 1
+            taken.add(numbered)
+            result[position] = numbered
+    return result

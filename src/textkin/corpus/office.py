@@ -1,0 +1,89 @@
+"""The text of PDF and Word files."""
+
+import io
+import logging
+import threading
+from contextlib import closing
+from typing import Any
+
+from ..errors import InputError
+from .limits import check_document
+from .raw import parsing, unix_lines
+from .styled import HIGH, LOW, MEDIUM, StyledText, TextBuilder
+
+log = logging.getLogger("textkin")
+
+_PDFIUM = threading.Lock()  # PDFium is not thread-safe.
+_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_REPEATED = {"{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", f"{_W}moveFrom"}
+_CHARACTERS = {f"{_W}tab": " ", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
+
+
+def pdf_text(data: bytes, name: str) -> str:
+    import pypdfium2
+
+    pages, scanned, n_characters = [], 0, 0
+    with _PDFIUM, parsing("PDF"), closing(pypdfium2.PdfDocument(data)) as pdf:
+        for page in pdf:
+            with closing(page):
+                text = page.get_textpage().get_text_range(errors="replace").strip()
+                check_document(n_characters := n_characters + len(text))
+                if text:
+                    pages.append(text)
+                else:
+                    scanned += any(True for _ in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
+    if not pages:
+        raise InputError("it is a PDF with no text, probably scanned; run OCR on it first")
+    if scanned:
+        log.warning("%r has %d scanned page(s) with no text; run OCR to include them.", name, scanned)
+    # PDFium marks the hyphen of a word that was broken across lines.
+    return unix_lines("\n\n".join(pages)).replace("\ufffe", "").replace("\x02", "")
+
+
+def word_text(data: bytes) -> StyledText:
+    """Paragraphs, tables, text boxes and notes, as they read with tracked changes accepted."""
+    import docx
+    from docx.oxml import parse_xml
+
+    text = TextBuilder()
+    with parsing("Word file"):
+        document = docx.Document(io.BytesIO(data))
+        # Style ids are translated, but built-in names are always English.
+        headings = {
+            style.style_id
+            for style in document.styles
+            if (style.name or "").lower().startswith(("heading", "title", "subtitle"))
+        }
+        _add_element(text, document.element.body, headings, LOW)
+        for relation in document.part.rels.values():
+            if relation.reltype.endswith(("/footnotes", "/endnotes")):
+                _add_element(text, parse_xml(relation.target_part.blob), headings, LOW)
+    return text.finish()
+
+
+def _add_element(text: TextBuilder, element: Any, headings: set[str], weight: float) -> None:
+    # python-docx's own `paragraphs` leaves out tables, text boxes, content controls and insertions.
+    for child in element:
+        if child.tag == f"{_W}t":
+            text.add(child.text or "", weight)
+        elif child.tag in _CHARACTERS:
+            text.add_lines(_CHARACTERS[child.tag], weight)
+        elif child.tag == f"{_W}p":
+            style = child.find(f"{_W}pPr/{_W}pStyle")
+            text.separate()
+            _add_element(
+                text,
+                child,
+                headings,
+                HIGH if style is not None and style.get(f"{_W}val") in headings else LOW,
+            )
+            text.separate()
+        elif child.tag not in _REPEATED:
+            _add_element(text, child, headings, max(weight, MEDIUM) if _is_stressed(child) else weight)
+
+
+def _is_stressed(element: Any) -> bool:
+    if element.tag != f"{_W}r":
+        return bool(element.tag == f"{_W}hyperlink")
+    marks = (element.find(f"{_W}rPr/{_W}{mark}") for mark in "bi")
+    return any(mark is not None and mark.get(f"{_W}val") not in ("0", "false", "off") for mark in marks)

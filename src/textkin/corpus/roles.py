@@ -1,0 +1,134 @@
+"""Which columns are the text, the id and the label."""
+
+import json
+import logging
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from ..errors import InputError
+from .cells import as_text, cell_text, is_list, wordiness
+from .limits import check_document
+from .names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, distinct, find_column, listing, name_key
+from .styled import join_blocks
+from .table import Corpus, Table
+
+log = logging.getLogger("textkin")
+
+
+def make_corpus(table: Table, text: Sequence[str], label: str | None, id: str | None) -> Corpus:
+    """Take the named columns, find the others, and say which were found."""
+    frame = table.frame
+    if table.matrix is not None and text:
+        raise InputError("it is a matrix and has no text column; leave out --text")
+    text = [find_column(frame.columns, name) for name in text]
+    label = label and find_column(frame.columns, label)
+    id = id and find_column(frame.columns, id)
+
+    found = []
+    free = [name for name in frame.columns if name not in (*text, label, id)]
+    if not id and (id := _conventional(free, ID_NAMES) or _key_column(frame, free)):
+        found.append(f"ids from {id!r}")
+    if not label and (label := _conventional(free, LABEL_NAMES)):
+        found.append(f"labels from {label!r}")
+    if not text and table.matrix is None:
+        text = [_text_column(frame, [name for name in free if name not in (label, id)])]
+        found.insert(0, f"text from {text[0]!r}")
+    if found and table.matrix is None and table.styled is None:
+        log.info("Took %s.", ", ".join(found))
+
+    ids = _ids(frame[id]) if id else [str(row + 1) for row in range(frame.height)]
+    texts = _texts(table, text, ids) if text else None
+    return Corpus(ids, texts, table.matrix, _labels(frame[label]) if label else None, frame, table.skipped)
+
+
+def _conventional(columns: Sequence[str], names: Sequence[str]) -> str | None:
+    by_key = {name_key(column): column for column in reversed(columns)}
+    return next((by_key[name] for name in names if name in by_key), None)
+
+
+def _key_column(frame: pl.DataFrame, columns: Sequence[str]) -> str | None:
+    """A column such as "Ticket ID", if it tells all rows apart."""
+    for name in columns:
+        if re.search(r"(?i:[ _.-]id)$|[a-z]I[dD]$", name):
+            values = as_text(frame[name])
+            if not values.has_nulls() and values.is_unique().all():
+                return name
+    return None
+
+
+def _text_column(frame: pl.DataFrame, columns: Sequence[str]) -> str:
+    """The column called "text", or else the one with most words; a conventional name counts threefold."""
+    if named := _conventional(columns, ["text"]):
+        return named
+    scores = {name: wordiness(frame[name]) * (3 if name_key(name) in TEXT_NAMES else 1) for name in columns}
+    if not any(scores.values()):
+        raise InputError(f"no column looks like text; choose among {listing(frame.columns)} with --text")
+    return max(scores, key=scores.__getitem__)
+
+
+def _texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list[str]:
+    parts: list[list[str]] = []
+    for name in names:
+        column = table.frame[name]
+        if name == "text" and table.styled:
+            parts.append(table.styled)
+        elif is_list(column):
+            parts.append([" ".join(filter(None, map(cell_text, items or ()))) for items in column.to_list()])
+        else:
+            parts.append(as_text(column).fill_null("").to_list())
+    texts = parts[0] if len(parts) == 1 else list(map(join_blocks, zip(*parts, strict=True)))
+    longest = max(texts, key=len)
+    check_document(len(longest), f"document {ids[texts.index(longest)]!r}")
+    if not any(text.strip() for text in texts):
+        raise InputError(f"every row is blank under {listing(names)}; choose another column with --text")
+    return texts
+
+
+def _ids(column: pl.Series) -> list[str]:
+    typed = as_text(column).str.strip_chars().to_list()
+    ids = distinct((id or f"#{row}" for row, id in enumerate(typed, 1)), "#")
+    if ids != typed:
+        changed = [new for new, old in zip(ids, typed, strict=True) if new != old]
+        log.warning("Blank or repeated ids in %r were numbered: %s.", column.name, listing(changed, 3))
+    return ids
+
+
+def _labels(column: pl.Series) -> list[Any]:
+    if is_list(column):
+        return [_label_set(items) for items in column.to_list()]
+    typed = as_text(column).to_list()
+    cleaned = {label: _clean(label) for label in set(typed)}
+    if lists := _written_lists(cleaned):
+        return [_label_set(lists.get(label)) for label in typed]
+    spellings: dict[str, str] = {}
+    for label in sorted(set(filter(None, cleaned.values()))):
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            log.warning(
+                "Labels such as %r and %r differ only in letter case, and are kept apart.", other, label
+            )
+            break
+    return [cleaned[label] for label in typed]
+
+
+def _written_lists(cleaned: dict[str | None, str | None]) -> dict[str | None, list[Any]] | None:
+    """The labels as lists if all are JSON arrays of strings, as `write_table` puts them in a cell."""
+    labels = {typed: label for typed, label in cleaned.items() if label}
+    if not all(re.fullmatch(r'\[("(?:[^"\\]|\\.)*+",? ?)*\]', label) for label in labels.values()):
+        return None
+    try:
+        return {typed: json.loads(label) for typed, label in labels.items()}
+    except ValueError:
+        return None
+
+
+def _label_set(items: list[Any] | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, (_clean(cell_text(item)) for item in items or ()))))
+
+
+def _clean(label: str | None) -> str | None:
+    # macOS stores accents as separate characters, which would split one class in two.
+    return unicodedata.normalize("NFC", label or "").strip() or None

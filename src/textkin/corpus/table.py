@@ -1,0 +1,70 @@
+"""What a reader finds in a file, and the corpus that is made of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from .names import find_column
+
+if TYPE_CHECKING:
+    import polars as pl
+    from scipy.sparse import csr_matrix
+
+Skipped = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller said about the input."""
+
+    columns: Sequence[str] = ()
+    encoding: str | None = None
+    sheet: str | int | None = None
+
+
+@dataclass
+class Table:
+    """A row per document, before the text, id and label columns are chosen."""
+
+    frame: pl.DataFrame
+    skipped: Skipped = field(default_factory=list)
+    matrix: csr_matrix | None = None
+    styled: list[str] | None = None  # The column "text", with the significance levels that a frame drops.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Documents in input order, as `read` returns them.
+
+    ids      distinct strings
+    texts    a string per row, empty where the input is blank; None for a matrix file
+    matrix   the rows of an svmlight or CLUTO file, else None
+    labels   None; or a string per row, None where blank; or a list of strings per row if multi-label
+    columns  all of the input's columns, with the same rows
+    skipped  (where, reason) for each row or file that could not be used
+    """
+
+    ids: list[str]
+    texts: list[str] | None
+    matrix: csr_matrix | None
+    labels: list[Any] | None
+    columns: pl.DataFrame
+    skipped: Skipped
+
+    @property
+    def docs(self) -> list[str] | csr_matrix:
+        """The texts or the matrix, whichever there is."""
+        return self.matrix if self.texts is None else self.texts
+
+    def column(self, name: str) -> pl.Series:
+        """One of the input's columns, named in any letter case."""
+        return self.columns[find_column(self.columns.columns, name)]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        labelled = "unlabelled" if self.labels is None else "labelled"
+        return f"<Corpus of {len(self):,} {labelled} documents, {len(self.skipped):,} skipped>"
