@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from scipy import sparse
 
 from textkin.errors import InputError
@@ -17,6 +17,8 @@ from textkin.text.scan import Block, scan, unite
 from textkin.text.scripts import CHARACTERS, CHARACTERS_AND_PAIRS, WHOLE_RUNS
 
 LONGEST_NGRAM = 32
+
+trailing_zeros: Any = numbers.trailing_zeros  # one machine instruction
 
 
 def count_terms(

@@ -18,7 +18,7 @@ def is_text(docs: Any) -> bool:
         return not (docs and isinstance(docs[0], list | tuple | np.ndarray) and _is_numeric(docs[0]))
     if hasattr(docs, "texts") and not hasattr(docs, "shape"):
         return True
-    return not (hasattr(docs, "__array__") and np.ndim(docs) >= 2 and _is_numeric(docs[:100]))
+    return not (len(getattr(docs, "shape", ())) >= 2 and _is_numeric(docs[:100]))
 
 
 def _is_numeric(values: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,7 @@ from textkin.text.tokens import readable
 from textkin.text.weights import Weights, document_frequencies, select_columns
 
 _PRUNED, _UNSEEN = -1, -2
-
-
-def _learned(factory: Any = lambda: None) -> Any:
-    return field(default_factory=factory, init=False, repr=False, compare=False)
+_LEARNED: dict[str, Any] = {"init": False, "repr": False, "compare": False}
 
 
 @dataclass
@@ -40,13 +38,13 @@ class TermModel:
     analyzer: str = "word"
     n_jobs: int | None = None
 
-    terms: list[str] = _learned(list)  # a name per column; a matrix's are x0, x1, ...
-    weights: Weights | None = _learned()
-    rules: WordRules | None = _learned()  # None after fitting on a matrix
-    pruned_terms: list[str] = _learned(list)
-    surface: dict[str, str] = _learned(dict)
+    terms: list[str] = field(default_factory=list, **_LEARNED)  # for a matrix: x0, x1, ...
+    weights: Weights | None = field(default=None, **_LEARNED)
+    rules: WordRules | None = field(default=None, **_LEARNED)  # None after fitting on a matrix
+    pruned_terms: list[str] = field(default_factory=list, **_LEARNED)
+    surface: dict[str, str] = field(default_factory=dict, **_LEARNED)
     # After fitting on a matrix: where each of its columns goes, or _PRUNED or _UNSEEN.
-    input_columns: np.ndarray | None = _learned()
+    input_columns: np.ndarray | None = field(default=None, **_LEARNED)
 
     @property
     def language(self) -> str | None:
@@ -76,7 +74,7 @@ class TermModel:
         kept = select_columns(counts, self.min_df, self.max_df, self.max_features)
         if rules is None:
             unused = np.flatnonzero(document_frequencies(counts) == 0)
-            if self.min_df in (0, 1) and self.max_features is None:
+            if isinstance(self.min_df, Integral) and self.min_df <= 1 and self.max_features is None:
                 kept = np.sort(np.concatenate([kept, unused]))
             input_columns = np.full(len(terms), _PRUNED)
             input_columns[unused] = _UNSEEN

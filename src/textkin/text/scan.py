@@ -76,7 +76,7 @@ def _scan_block(texts: list[str], unspaced: int, sentences: bool) -> Draft:
 
 
 @kernel
-def _find_words(raw: np.ndarray, letters: np.ndarray, edges: np.ndarray) -> int:
+def _find_words(raw: np.ndarray, letters: np.ndarray, edges: np.ndarray) -> np.int64:
     """Write the words in lower case, with zeros between them, and list where each starts and ends."""
     for i in range(len(raw)):
         byte = raw[i]
@@ -104,7 +104,7 @@ def _find_words(raw: np.ndarray, letters: np.ndarray, edges: np.ndarray) -> int:
         edges[n_edges] = i
         n_edges += np.uint64(inside != was_inside)
         was_inside = inside
-    return np.int64(n_edges)  # type: ignore[return-value]
+    return np.int64(n_edges)
 
 
 @kernel

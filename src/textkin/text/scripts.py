@@ -44,7 +44,9 @@ def fold(text: str) -> str:
 def simplify(texts: list[str], unspaced: int) -> list[bytes]:
     """Each text folded, with its punctuation made ASCII and its unspaced runs cut as asked."""
     end = bytes([_NEXT_DOCUMENT])
-    data = np.frombuffer(end.join([*(fold(text).encode(errors="replace") for text in texts), b""]), np.uint8)
+    data = np.frombuffer(
+        end.join([*(fold(text).encode(errors="surrogatepass") for text in texts), b""]), np.uint8
+    )
     result, unknown = np.empty(4 * len(data), np.uint8), np.empty(len(data), np.uint32)
     while True:
         size, n_unknown = _rewrite(data, _kinds, unspaced, result, unknown)
@@ -85,7 +87,7 @@ def _rewrite(
     current = previous = previous_end = -1
     in_word = False
     while at < len(data):
-        byte = np.int64(data[np.uint64(at)])
+        byte = data[np.uint64(at)]
         width, kind = 1, _ASCII
         if 0x80 <= byte < _NEXT_DOCUMENT:
             width = 2 + (byte >= 0xE0) + (byte >= 0xF0)

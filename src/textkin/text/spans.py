@@ -36,7 +36,7 @@ class Spans(NamedTuple):
 
     def joined(self, separator: bytes) -> "Spans":
         """The same strings in a buffer of their own, each followed by `separator` (one byte or none)."""
-        size = _total_length(self.bounds) + len(separator) * len(self.bounds)
+        size = int(_total_length(self.bounds)) + len(separator) * len(self.bounds)
         result = Spans(np.zeros(checked_size(size + PADDING), np.uint8), np.empty_like(self.bounds))
         _copy(_octets(self.data), self.bounds, ord(separator or b"\0"), _octets(result.data), result.bounds)
         return result
@@ -94,7 +94,7 @@ def _sorted_order(spans: Spans) -> np.ndarray:
 
 
 @inlined
-def _chunk(octets: np.ndarray, start: int, end: int) -> np.uint64:
+def _chunk(octets: np.ndarray, start: np.int64, end: np.int64) -> np.uint64:
     return octets[np.uint64(start)] & _MASKS[np.uint64(min(end - start, 8))]
 
 
@@ -144,8 +144,8 @@ def _number(
 
 
 @kernel
-def _total_length(bounds: np.ndarray) -> int:
-    total = 0
+def _total_length(bounds: np.ndarray) -> np.int64:
+    total = np.int64(0)
     for i in range(len(bounds)):
         total += np.int64(bounds[i, 1]) - np.int64(bounds[i, 0])
     return total
@@ -155,7 +155,7 @@ def _total_length(bounds: np.ndarray) -> int:
 def _copy(
     source: np.ndarray, bounds: np.ndarray, separator: int, target: np.ndarray, new_bounds: np.ndarray
 ) -> None:
-    size = 0
+    size = np.int64(0)
     for i in range(len(bounds)):
         at, end = np.int64(bounds[i, 0]), np.int64(bounds[i, 1])
         gap = size - at

@@ -14,6 +14,8 @@ from textkin.text.model import TermModel
 class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn texts, or a matrix of counts, into a sparse matrix of term weights.
 
+    The result is a `csr_matrix`, like scikit-learn's, because sparse_dot_topn refuses sparse arrays.
+
     Parameters
     ----------
     weighting : "binary", "tf", "relative", "tfidf", "tfidf-plain", "sublinear" or "bm25"
@@ -72,15 +74,15 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_array:
+    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_matrix:
         model = self.term_model()
         rows = model.fit_transform(X)
         self.model_ = model
-        return rows
+        return sparse.csr_matrix(rows)
 
-    def transform(self, X: Any) -> sparse.csr_array:
+    def transform(self, X: Any) -> sparse.csr_matrix:
         """Terms that fitting never saw are dropped."""
-        return self._fitted().transform(X)
+        return sparse.csr_matrix(self._fitted().transform(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self._fitted().terms, dtype=object)

@@ -1,0 +1,81 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+from textkin import InputError
+from textkin.text.inputs import as_texts, is_text
+
+
+@pytest.mark.parametrize(
+    "docs",
+    [
+        ["a", None],
+        ("a", float("nan")),
+        (text for text in ["a", ""]),
+        np.array(["a", ""]),
+        np.array([["a"], [None]]),
+        pd.Series(["a", None], index=[5, 3]),
+        pd.Series(["a", pd.NA], dtype="string"),
+        pd.Series(["a", None], dtype="category"),
+        pd.DataFrame({"texts": ["a", None]}),
+        pl.Series(["a", None]),
+        pl.DataFrame({"body": ["a", None]}),
+        SimpleNamespace(texts=["a", ""]),
+    ],
+)
+def test_any_column_of_texts(docs):
+    assert is_text(docs)
+    assert as_texts(docs) == ["a", ""]
+
+
+def test_the_input_is_untouched_and_subclasses_stay():
+    class Marked(str):
+        pass
+
+    docs = [Marked("a"), None]
+    assert type(as_texts(docs)[0]) is Marked
+    assert docs[1] is None
+
+
+@pytest.mark.parametrize(
+    ("docs", "message"),
+    [
+        ("one text", "in a list"),
+        (Path("a.csv"), "textkin.read"),
+        (None, "NoneType"),
+        ({"a": "b"}, "dict"),
+        ({"a"}, "set"),
+        (["a", 4], "document 1 is int 4"),
+        ([b"a"], "bytes"),
+        ([["a", "b"]], "list"),
+        (np.arange(3), "int"),
+        (pl.DataFrame({"a": ["x"], "b": ["y"]}), "pick the column"),
+    ],
+)
+def test_junk_is_explained(docs, message):
+    assert is_text(docs)
+    with pytest.raises(InputError, match=message):
+        as_texts(docs)
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        sparse.eye(2),
+        np.eye(2),
+        np.ones((2, 1)),
+        np.ones((0, 3)),
+        np.eye(2, dtype=object),
+        [[1, 2]],
+        [np.ones(2)],
+        pd.DataFrame({"a": [1], "b": [0.5]}),
+        pl.DataFrame({"a": [1]}),
+    ],
+)
+def test_numbers_are_not_text(matrix):
+    assert not is_text(matrix)
