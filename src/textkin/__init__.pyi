@@ -2,3 +2,8 @@ from .corpus.reader import read as read
 from .corpus.table import Corpus as Corpus
 from .errors import InputError as InputError
 from .text.vectorizer import Vectorizer as Vectorizer
+from . import measures as measures
+from .search.neighbors import nearest as nearest
+from .search.neighbors import pairs as pairs
+from .search.neighbors import pairwise as pairwise
+from .choose.auto_clusterer import AutoClusterer as AutoClusterer

@@ -1,0 +1,60 @@
+"""The scikit-learn face of `find_clusters`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from textkin.choose.clusterer.recipe import find_clusters
+
+
+class AutoClusterer(ClusterMixin, BaseEstimator):
+    """Group documents by topic and name the groups, with nothing to tune.
+
+    Several fast clusterers run at several sizes, and the result is the partition on which they agree.
+    Above 20,000 documents they run on a sample of that size, and the rest then join its clusters.
+    `docs` is texts, what `read` returns, or a matrix of counts, weights or signed features.
+
+    Parameters
+    ----------
+    n_clusters : int from 1 to 1,000, or None to have it picked
+        You get fewer, with a warning, only if too few documents differ.
+    random_state : int
+    n_jobs : int or None
+        Threads; None uses every core. The result is the same for any number.
+
+    Attributes
+    ----------
+    labels_ : each document's cluster, numbered by falling size; -1 for an empty document
+    n_clusters_ : how many clusters there are
+    scores_ : each document's cosine to the centre of its cluster; NaN for an empty document
+    names_ : a short, distinct name for each cluster
+    key_phrases_ : up to ten words and phrases for each cluster, the most telling first
+    typical_ : row numbers of up to five documents for each cluster, the most typical first
+    model_ : the fitted `Clusters`, whose `assign` gives new documents' scores as well
+    """
+
+    def __init__(
+        self, n_clusters: int | None = None, random_state: Any = 0, n_jobs: int | None = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, docs: Any, y: Any = None) -> Self:
+        """Find and name the clusters. `y` is ignored."""
+        self.model_ = model = find_clusters(docs, self.n_clusters, self.random_state, self.n_jobs)
+        self.labels_, self.scores_, self.n_clusters_ = model.labels, model.scores, model.n_clusters
+        self.names_, self.key_phrases_, self.typical_ = model.names, model.key_phrases, model.typical
+        return self
+
+    def predict(self, docs: Any) -> np.ndarray:
+        """Each document's cluster, or -1 if it has no known term. Training documents get `labels_`."""
+        check_is_fitted(self)
+        return self.model_.assign(docs, self.n_jobs)[0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = True
+        return tags

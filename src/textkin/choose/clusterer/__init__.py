@@ -1,0 +1,1 @@
+"""The recipe behind `AutoClusterer`, free of scikit-learn."""

@@ -1,0 +1,180 @@
+"""Say what each cluster is about, in words taken from its documents."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+import Stemmer
+
+from textkin.engine.rows import as_matrix
+from textkin.errors import InputError
+from textkin.text.inputs import as_texts, is_text
+from textkin.text.language import WordRules
+from textkin.text.scripts import _UNSPACED_RANGES
+from textkin.text.tokens import Tokens, tokenize
+
+N_PHRASES = 10
+_PHRASES_IN_NAME, _NAME_LENGTH = 3, 48
+_DOCUMENT_CHARACTERS = 1_500
+_CLUSTER_CHARACTERS, _TOTAL_CHARACTERS = (20_000, 150_000), 1_500_000
+_LONGEST_WORD = 30
+_MOST_WORDS, _MOST_CHARACTERS = 3, 8  # in a phrase, for scripts with and without spaces
+_CANDIDATES = 120
+_UNSPACED = re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in _UNSPACED_RANGES) + "]")
+# No phrase runs across punctuation, and the parts of an address are not words.
+_BREAK = re.compile(r"https?://[!-~]+|www\.[!-~]+|@[!-~]+|[,;:()\[\]\"“”|，、；：（）《》「」]")
+
+
+class Descriptions(NamedTuple):
+    """Entry c of each list is for label c. A label that no document has gets "" and []."""
+
+    names: list[str]
+    key_phrases: list[list[str]]
+
+
+def describe_clusters(docs: Any, labels: Any, rules: WordRules | None = None) -> Descriptions:
+    """A name and up to ten key phrases for each cluster of any clusterer. Label -1 is left out.
+
+    A key phrase is common in its cluster and rare in the others, and a name is the best three. No two
+    names are equal. Large clusters are judged by an even sample of their documents' openings. For a
+    matrix the phrases are column numbers: x0, x1, ... `rules` saves detecting the language again.
+    """
+    docs = as_texts(docs) if is_text(docs) else as_matrix(docs)
+    labels, n = np.asarray(labels), len(docs) if isinstance(docs, list) else docs.shape[0]
+    if labels.shape != (n,) or (n and labels.dtype.kind not in "iu"):
+        raise InputError(
+            f"labels must be {n} whole numbers, one a document; got {labels.dtype} {labels.shape}"
+        )
+    order = np.argsort(labels, kind="stable")
+    members = np.split(order, labels[order].searchsorted(np.arange(labels.max(initial=-1).astype(int) + 1)))[
+        1:
+    ]
+    if not members:
+        return Descriptions([], [])
+    if isinstance(docs, list):
+        phrases = _key_phrases(docs, members, rules or WordRules.choose(docs, "auto", "auto"))
+    else:
+        phrases = _key_columns(docs, members)
+    names: dict[str, None] = {}
+    for label, best in enumerate(phrases):
+        count = max(
+            (i + 1 for i in range(_PHRASES_IN_NAME) if len(", ".join(best[: i + 1])) <= _NAME_LENGTH),
+            default=1,
+        )
+        name = ", ".join(best[:count]) or f"cluster {label}"
+        names[f"{name} ({label})" if name in names else name] = None
+    return Descriptions(
+        [name if len(rows) else "" for name, rows in zip(names, members, strict=True)], phrases
+    )
+
+
+def _key_columns(matrix: sp.csr_array, members: list[np.ndarray]) -> list[list[str]]:
+    overall, phrases = matrix.mean(axis=0) * (len(members) > 1), []
+    for rows in members:
+        part = matrix[rows]
+        used, places = np.unique(part.indices, return_inverse=True)
+        excess = np.bincount(places, part.data) / max(len(rows), 1) - overall[used]
+        phrases.append([f"x{used[i]}" for i in np.argsort(-excess, kind="stable")[:N_PHRASES]])
+    return phrases
+
+
+def _openings(texts: list[str], rows: np.ndarray, budget: int) -> list[str]:
+    """The start of evenly spread documents, about `budget` characters in all."""
+    if not len(rows):
+        return []
+    limit = max(_DOCUMENT_CHARACTERS, budget // len(rows))
+    typical = np.mean([min(len(texts[row]), limit) for row in rows[:: len(rows) // 50 + 1]]) + 1
+    picked = rows[np.linspace(0, len(rows) - 1, min(len(rows), int(budget / typical) + 1)).astype(int)]
+    cut = [(texts[row][:limit], len(texts[row]) > limit) for row in picked]
+    # Half a word must not become a name.
+    return [
+        text[:-_LONGEST_WORD] + text[-_LONGEST_WORD:].rsplit(" ", 1)[0] if is_cut else text
+        for text, is_cut in cut
+    ]
+
+
+def _key_phrases(texts: list[str], members: list[np.ndarray], rules: WordRules) -> list[list[str]]:
+    budget = int(np.clip(_TOTAL_CHARACTERS // len(members), *_CLUSTER_CHARACTERS))
+    samples = [_openings(texts, rows, budget) for rows in members]
+    sizes = np.array([len(sample) for sample in samples])
+    tokens = tokenize([_BREAK.sub("\n\n", text) for sample in samples for text in sample], n_jobs=1)
+    words, stops = tokens.terms, set(rules.stop_words)
+    unspaced = np.array([_UNSPACED.match(word) is not None for word in words], bool)
+    is_content = np.array(
+        [word not in stops and not word[0].isdigit() and len(word) <= _LONGEST_WORD for word in words], bool
+    )
+    is_content &= unspaced | np.array([len(word) > 1 or not word.isascii() for word in words], bool)
+
+    found = list(_phrases(tokens, np.repeat(np.arange(len(sizes)), sizes), is_content, unspaced, len(sizes)))
+    starts, lengths, tables = zip(*found, strict=True)
+    starts, lengths, counts = np.concatenate(starts), np.concatenate(lengths), sp.hstack(tables, "csr")
+    scores = _distinctiveness(counts, sizes)
+    # A phrase says more than its parts, so it wins if it is nearly as common. One character says little.
+    bonus = np.where(unspaced[tokens.ids[starts]], np.where(lengths > 1, 1.0, 0.15), 1.0) * lengths**0.5
+    scores *= bonus[counts.indices]
+
+    chosen = []
+    for low, high in zip(counts.indptr[:-1], counts.indptr[1:], strict=True):
+        best = counts.indices[low + np.argsort(-scores[low:high], kind="stable")[:_CANDIDATES]]
+        ranked = ([words[i] for i in tokens.ids[starts[j] : starts[j] + lengths[j]]] for j in best)
+        chosen.append(_without_repeats(ranked, stops, rules.stem))
+    return chosen
+
+
+def _phrases(
+    tokens: Tokens, labels: np.ndarray, is_content: np.ndarray, unspaced: np.ndarray, k: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, sp.csr_array]]:
+    """By length: where each phrase occurs, its length, and how many documents of each cluster hold it.
+
+    A phrase lies in one sentence, begins and ends with a content word, and if long occurs twice.
+    """
+    ids = tokens.ids.astype(np.int64)
+    room = np.repeat(tokens.sentence_starts[1:], np.diff(tokens.sentence_starts)) - np.arange(len(ids))
+    doc_of = np.repeat(np.arange(len(labels)), np.diff(tokens.sentence_starts[tokens.doc_starts]))
+    starts = np.flatnonzero(is_content[ids])
+    codes = ids[starts]
+    for length in range(1, _MOST_CHARACTERS + 1):
+        places = np.zeros(codes.max(initial=-1) + 1, np.int64)
+        places[codes] = starts
+        whole = is_content[ids[starts + length - 1]]
+        # Sorting one packed number is many times faster than an argsort.
+        pairs = np.sort(codes[whole] * len(labels) + doc_of[starts[whole]])
+        phrase, doc = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(labels))
+        counts = sp.csr_array((np.ones(len(doc)), (labels[doc], phrase)), shape=(k, len(places)))
+        yield places, np.full(len(places), length), counts
+
+        grows = (room[starts] > length) & (np.bincount(codes)[codes] > 1)
+        starts, codes = starts[grows], codes[grows]
+        script = unspaced[ids[starts]]
+        grows = (script == unspaced[ids[starts + length]]) & (script | (length < _MOST_WORDS))
+        starts, codes = starts[grows], codes[grows]
+        codes = np.unique(codes * len(is_content) + ids[starts + length], return_inverse=True)[1]
+        repeated = np.bincount(codes)[codes] > 1
+        starts, codes = starts[repeated], codes[repeated]
+
+
+def _distinctiveness(counts: sp.csr_array, sizes: np.ndarray) -> np.ndarray:
+    """For each entry, p·log²(p/q), signed: p and q are the shares of documents here and in the other clusters."""
+    size = np.repeat(sizes, np.diff(counts.indptr))
+    share = counts.data / size
+    others = np.count_nonzero(sizes) - 1
+    elsewhere = (np.bincount(counts.indices, share)[counts.indices] - share) / max(others, 1)
+    lift = np.log((share + 0.01) / (elsewhere + 0.01))
+    return (counts.data - 0.5) / size * lift * np.abs(lift)
+
+
+def _without_repeats(ranked: Iterator[list[str]], stops: set[str], language: str | None) -> list[str]:
+    """The first phrases that share no word, in any of its forms, with an earlier one."""
+    chosen: list[str] = []
+    used: set[str] = set()
+    for words in ranked:
+        content = [word.removesuffix("'s") for word in words if word not in stops]
+        stems = set(Stemmer.Stemmer(language).stemWords(content) if language else content)
+        if used.isdisjoint(stems):
+            used |= stems
+            chosen.append(("" if _UNSPACED.match(words[0]) else " ").join(words))
+            if len(chosen) == N_PHRASES:
+                break
+    return chosen
