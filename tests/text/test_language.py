@@ -10,14 +10,15 @@ from textkin.text.tokens import tokenize
 
 SAMPLES = {
     "english": "The parcel that I ordered has been lost, and we would like to have a refund for it.",
-    "german": "Das Paket, das ich bestellt habe, ist nicht angekommen, und wir warten auf eine Antwort.",
+    "german": "Das Paket, das ich bestellt habe, ist nicht da, und wir warten auf eine Antwort.",
     "french": "Le colis que nous avons commandé est perdu, et je voudrais une réponse dans la semaine.",
     "spanish": "El paquete que he pedido no ha llegado, y los clientes esperan una respuesta del vendedor.",
-    "portuguese": "O pacote que eu pedi não chegou, e os clientes estão à espera de uma resposta do vendedor.",
+    "portuguese": "O pacote que eu pedi não chegou, e os clientes estão à espera de uma resposta da loja.",
     "italian": "Il pacco che ho ordinato non è arrivato, e gli altri sono in attesa della risposta.",
     "dutch": "Het pakket dat ik heb besteld is niet aangekomen, en wij wachten op een antwoord van hem.",
     "russian": "Посылка, которая была отправлена, уже потеряна, и мы хотим, чтобы вы вернули это.",
     "ukrainian": "Посилка, яка була надіслана, вже загублена, і ми хочемо, щоб ви повернули це, якщо вона є.",
+    "finnish": "Se ei ole tullut, ja hän ei tiedä, että tämä on myös rikki, mutta ei toimi eikä ei auta.",
     "hindi": "मेरा पार्सल अभी तक नहीं आया है और मैं इस के लिए पैसे वापस चाहता हूँ।",
     "arabic": "الطرد الذي طلبته من المتجر لم يصل إلى البيت في الموعد وقد كان هذا مزعجا",
 }

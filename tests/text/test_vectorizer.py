@@ -1,5 +1,7 @@
+import doctest
 import pickle
 from dataclasses import fields
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -61,3 +63,9 @@ def test_real_messages_match_scikit_learn(shared_data):
     ours, peer = tk.Vectorizer(), TfidfVectorizer(token_pattern=r"\w+")
     assert abs(ours.fit_transform(texts) - peer.fit_transform(texts)).max() < 1e-12
     assert ours.vocabulary_ == peer.vocabulary_
+
+
+def test_the_manual_is_true():
+    manual = Path(__file__).parents[2] / "docs" / "text.md"
+    result = doctest.testfile(str(manual), module_relative=False, encoding="utf-8")
+    assert result.attempted and not result.failed

@@ -59,6 +59,15 @@ def test_unicode_forms_and_cases_agree(form):
     assert bag(unicodedata.normalize(form, text)) == bag(text) == bag(text.upper()) == bag(text.lower())
 
 
+def test_folding_by_table_agrees_with_folding_whole_texts():
+    rng = random.Random(3)
+    characters = [c for c in map(chr, range(0x80, 0x10000)) if unicodedata.decomposition(c) or c.isupper()]
+    characters = [c for c in characters if c not in "´™"]  # read as ' and a space, on purpose
+    characters = rng.sample(characters, 3000) + list("aI .가\u1100\u1161\u11a8\u0301\u0323\ufe0f") * 200
+    texts = ["".join(rng.choices(characters, k=4)) for _ in range(3000)]
+    assert sentences(texts) == sentences([unicodedata.normalize("NFKD", text) for text in texts])
+
+
 def test_scripts_without_spaces_give_characters_and_pairs():
     assert bag("中国人，中国ok") == {"中": 2, "国": 2, "人": 1, "中国": 2, "国人": 1, "ok": 1}
     assert set(bag("猫がカー")) == {"猫", "が", "カ", "ー", "猫が", "がカ", "カー"}
@@ -156,3 +165,5 @@ def test_extreme_documents():
     assert bag(f"{giant} {giant}c {giant}", stem="english") == {giant: 2, giant + "c": 1}
     assert bag(giant, analyzer="char", ngram_range=(2, 2)) == {" a": 1, "ab": 500_000, "ba": 499_999, "b ": 1}
     assert bag("中" * 100_000) == {"中": 100_000, "中中": 99_999}
+    assert bag("\ufa6c" * 100_000) == {"\U000242ee": 100_000, "\U000242ee" * 2: 99_999}  # grows when folded
+    assert [len(term) for term in bag("x" + "\u0301\u0323" * 200_000)] == [400_001]

@@ -50,10 +50,16 @@ def detect_language(texts: list[str]) -> str | None:
     found = {language: counts.keys() & stops for language, stops in stop_lists().items()}
     best = max(found, key=lambda language: uses(found[language]))
     own = found.pop(best)
-    is_common = sum(len(word) > 1 for word in own) >= 4 and uses(own) >= 0.08 * uses(counts)
-    # Related languages share many words, so only those that tell two apart count against each rival.
-    leads = all(uses(own - rival) >= 3 * uses(rival - own) + 2 for rival in found.values())
-    return best if is_common and leads else None
+    telling = [word for word in own if len(word) > 1]  # single letters turn up in any language
+    is_common = len(telling) >= 4 and uses(telling) >= 0.07 * uses(counts)
+
+    def leads(rival: set[str]) -> bool:
+        # Only words that tell the two apart count. The rival's commonest may be chance: Finnish "ei"
+        # (not) is an article in Norwegian.
+        against = sorted(counts[word] for word in rival - own)[:-1]
+        return uses(own - rival) >= max(3 * sum(against), uses(rival - own)) + 2
+
+    return best if is_common and all(map(leads, found.values())) else None
 
 
 def _term_totals(blocks: list[Block], n_terms: int) -> np.ndarray:

@@ -16,7 +16,6 @@ from textkin.text.tokens import readable
 from textkin.text.weights import Weights, document_frequencies, select_columns
 
 _PRUNED, _UNSEEN = -1, -2
-_LEARNED: dict[str, Any] = {"init": False, "repr": False, "compare": False}
 
 
 @dataclass
@@ -38,13 +37,17 @@ class TermModel:
     analyzer: str = "word"
     n_jobs: int | None = None
 
-    terms: list[str] = field(default_factory=list, **_LEARNED)  # for a matrix: x0, x1, ...
-    weights: Weights | None = field(default=None, **_LEARNED)
-    rules: WordRules | None = field(default=None, **_LEARNED)  # None after fitting on a matrix
-    pruned_terms: list[str] = field(default_factory=list, **_LEARNED)
-    surface: dict[str, str] = field(default_factory=dict, **_LEARNED)
+    terms: list[str] = field(
+        default_factory=list, init=False, repr=False, compare=False
+    )  # for a matrix: x0, x1, ...
+    weights: Weights | None = field(default=None, init=False, repr=False, compare=False)
+    rules: WordRules | None = field(
+        default=None, init=False, repr=False, compare=False
+    )  # None after fitting on a matrix
+    pruned_terms: list[str] = field(default_factory=list, init=False, repr=False, compare=False)
+    surface: dict[str, str] = field(default_factory=dict, init=False, repr=False, compare=False)
     # After fitting on a matrix: where each of its columns goes, or _PRUNED or _UNSEEN.
-    input_columns: np.ndarray | None = field(default=None, **_LEARNED)
+    input_columns: np.ndarray | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def language(self) -> str | None:

@@ -3,6 +3,7 @@
 Afterwards every byte above 127 belongs to a word, and all punctuation is ASCII.
 """
 
+import re
 import unicodedata
 
 import numpy as np
@@ -12,7 +13,7 @@ from textkin.runtime.jit import kernel
 # What becomes of a run of characters in a script that puts no spaces between words.
 WHOLE_RUNS, CHARACTERS, CHARACTERS_AND_PAIRS = range(3)
 
-_UNKNOWN, _LETTER, _MARK, _IGNORED, _UNSPACED, _EMOJI, _SPACE, _LINE, _FULL_STOP, _ASCII = range(10)
+_LETTER, _MARK, _UNSPACED, _IGNORED, _EMOJI, _ASCII = range(1, 7)
 _NEXT_DOCUMENT = 0xFF  # never occurs in UTF-8
 
 _UNSPACED_RANGES = (
@@ -28,61 +29,98 @@ _FULL_STOPS = "。।॥؟۔։።፧။។៕།᙮᠃‽\u2029"
 # Mended before NFKC, which would make ´ an accent and glue "tm" to the name before it.
 _RESPELLED = {"’": "'", "‘": "'", "ʼ": "'", "´": "'", "™": " "}
 
-# Filled as characters are met: classifying all of Unicode would take longer than most jobs.
-_kinds = np.zeros(0x110000, np.uint8)
+# For each code point: its kind, whether it is tangled, the length of its replacement, and those bytes.
+# Filled as characters are met, since all of Unicode would take longer than most jobs.
+_KIND, _TANGLED, _LENGTH, _BYTES = range(4)
+_table = np.zeros((0x110000, 8), np.uint8)
 
 
 def fold(text: str) -> str:
     """One spelling for all cases, Unicode forms and apostrophes."""
     for old, new in _RESPELLED.items():
         text = text.replace(old, new)
+    if len(text) > 5000:  # normalising is quadratic in a pile of marks; a soft hyphen ends the pile
+        text = re.sub(r"[^\w\s]{200}", "\\g<0>\u00ad", text)
     folded = unicodedata.normalize("NFKC", text).casefold()
     # Folding leaves Turkish İ with a second dot, and takes a few accented letters apart.
     return unicodedata.normalize("NFC", folded.replace("i\u0307", "i"))
 
 
 def simplify(texts: list[str], unspaced: int) -> list[bytes]:
-    """Each text folded, with its punctuation made ASCII and its unspaced runs cut as asked."""
+    """Each text folded, with its punctuation made ASCII and its unspaced runs cut as asked.
+
+    Most characters fold one by one, from a table. A text with a tangled one, such as an accent that may
+    merge with its neighbour, is folded whole and done again.
+    """
+    results, tangled = _by_table(texts, unspaced)
+    if tangled:
+        redone, _ = _by_table([fold(texts[row]) for row in tangled], unspaced)
+        for row, result in zip(tangled, redone, strict=True):
+            results[row] = result
+    return results
+
+
+def _by_table(texts: list[str], unspaced: int) -> tuple[list[bytes], list[int]]:
     end = bytes([_NEXT_DOCUMENT])
     data = np.frombuffer(
-        end.join([*(fold(text).encode(errors="surrogatepass") for text in texts), b""]), np.uint8
+        end.join([*(text.encode("utf-8", "surrogatepass") for text in texts), b""]), np.uint8
     )
-    result, unknown = np.empty(4 * len(data), np.uint8), np.empty(len(data), np.uint32)
+    # At worst a character of three bytes folds to four, and is written alone and in two pairs.
+    result, unknown = np.empty(6 * len(data), np.uint8), np.empty(len(data), np.uint32)
+    tangled = np.zeros(len(texts), np.uint8)
     while True:
-        size, n_unknown = _rewrite(data, _kinds, unspaced, result, unknown)
+        size, n_unknown = _rewrite(data, _table, unspaced, result, tangled, unknown)
         if not n_unknown:
-            return result[:size].tobytes().split(end)[:-1]
+            return result[:size].tobytes().split(end)[:-1], tangled.nonzero()[0].tolist()
         for point in np.unique(unknown[:n_unknown]).tolist():
-            _kinds[point] = _kind(point)
+            kind, is_tangled, spelling = _describe(chr(point))
+            _table[point, _TANGLED : _BYTES + len(spelling)] = is_tangled, len(spelling), *spelling
+            _table[point, _KIND] = kind  # last, as other threads take it to mean that the row is ready
 
 
-def _kind(point: int) -> int:
-    character = chr(point)
-    category = unicodedata.category(character)
+def _describe(character: str) -> tuple[int, bool, bytes]:
+    """A character's kind, whether it is tangled, and what is written for it."""
+    folded = fold(character)
+    if folded.isascii() and len(folded) <= 4:
+        return _ASCII, False, folded.encode()
+    kind, spelling = _classify(folded if len(folded) == 1 else character)
+    first = unicodedata.normalize("NFKD", character)[0]
+    is_jamo = "\u1160" <= first <= "\u11ff"
+    merges = kind != _IGNORED and (unicodedata.category(first)[0] == "M" or is_jamo)
+    return kind, merges or len(folded) > 1, spelling.encode()
+
+
+def _classify(character: str) -> tuple[int, str]:
+    point, category = ord(character), unicodedata.category(character)
     if character in _FULL_STOPS:
-        return _FULL_STOP
+        return _ASCII, ". "
     if character in "\x85\u2028":
-        return _LINE
+        return _ASCII, "\n"
     # Soft hyphens, joiners, direction marks, variation selectors and the tatweel change only the look.
     is_selector = 0xFE00 <= point <= 0xFE0F or 0xE0100 <= point <= 0xE01EF
     if (category == "Cf" and character != "\u200b") or is_selector or character == "\u0640":
-        return _IGNORED
+        return _IGNORED, ""
     if category in ("Mn", "Mc"):
-        return _MARK
+        return _MARK, character
     if category[0] in "LN":
         is_unspaced = category != "Nd" and any(low <= point <= high for low, high in _UNSPACED_RANGES)
-        return _UNSPACED if is_unspaced else _LETTER
+        return _UNSPACED if is_unspaced else _LETTER, character
     if category in ("So", "Cn") and (0x2600 <= point <= 0x27BF or 0x1F300 <= point <= 0x1FAFF):
-        return _EMOJI
-    return _SPACE
+        return _EMOJI, character
+    return _ASCII, " "
 
 
 @kernel
 def _rewrite(
-    data: np.ndarray, kinds: np.ndarray, unspaced: int, out: np.ndarray, unknown: np.ndarray
+    data: np.ndarray,
+    table: np.ndarray,
+    unspaced: int,
+    out: np.ndarray,
+    tangled: np.ndarray,
+    unknown: np.ndarray,
 ) -> tuple[int, int]:
-    """Returns the size written, and how many code points were listed in `unknown` for want of a kind."""
-    at = size = n_unknown = 0
+    """Returns the size written, and how many code points were listed in `unknown` for want of a row."""
+    at = size = doc = n_unknown = point = 0
     # Where in `out` the open unspaced character (with its marks) and the one before it lie.
     current = previous = previous_end = -1
     in_word = False
@@ -93,10 +131,12 @@ def _rewrite(
             width = 2 + (byte >= 0xE0) + (byte >= 0xF0)
             point = byte & (0x7F >> width)
             for i in range(at + 1, at + width):
-                point = point << 6 | data[i] & 0x3F
-            kind = kinds[point]
+                point = point << 6 | data[np.uint64(i)] & 0x3F
+            kind = table[point, _KIND]
+            if table[point, _TANGLED]:
+                tangled[doc] = 1
         at += width
-        if kind == _UNKNOWN:
+        if not kind:
             unknown[n_unknown] = point
             n_unknown += 1
             continue
@@ -118,25 +158,22 @@ def _rewrite(
             previous, previous_end = (current if kind == _UNSPACED else -1), current_end
             current = -1
 
-        if kind == _ASCII:
+        if width == 1:
             out[np.uint64(size)] = byte
             size += 1
-            in_word = (97 <= byte <= 122) | (48 <= byte <= 57)
-            continue
-        in_word = kind <= _UNSPACED
-        if kind == _EMOJI or (kind == _UNSPACED and previous < 0):
-            out[size] = 32
-            size += 1
-        if kind == _UNSPACED:
-            current = size
-        if kind <= _EMOJI:
-            for i in range(at - width, at):
-                out[size] = data[i]
+            doc += byte == _NEXT_DOCUMENT
+        else:
+            if kind == _EMOJI or (kind == _UNSPACED and previous < 0):
+                out[size] = 32
                 size += 1
-        if kind == _FULL_STOP:
-            out[size] = 46
-            size += 1
-        if kind >= _EMOJI:
-            out[size] = 10 if kind == _LINE else 32
-            size += 1
+            if kind == _UNSPACED:
+                current = size
+            for i in range(4):  # a fixed count is faster, and what is spare gets overwritten
+                out[np.uint64(size + i)] = table[point, _BYTES + i]
+            size += table[point, _LENGTH]
+            if kind == _EMOJI:
+                out[size] = 32
+                size += 1
+        last = out[np.uint64(size - 1)]
+        in_word = (kind <= _UNSPACED) | (97 <= last <= 122) | (48 <= last <= 57)
     return size, n_unknown

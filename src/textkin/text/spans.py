@@ -95,7 +95,7 @@ def _sorted_order(spans: Spans) -> np.ndarray:
 
 @inlined
 def _chunk(octets: np.ndarray, start: np.int64, end: np.int64) -> np.uint64:
-    return octets[np.uint64(start)] & _MASKS[np.uint64(min(end - start, 8))]
+    return octets[np.uint64(start)] & _MASKS[np.uint64(end - start if end - start < 8 else 8)]
 
 
 @kernel
