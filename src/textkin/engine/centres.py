@@ -1,0 +1,171 @@
+"""Scores of rows against a few centres, which are stored term by term so one vector serves many."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textkin.engine.formula import ADD, Formula, compile_formula, product
+from textkin.engine.intrinsics import LANES, add_scaled, call, load_lanes, store_lanes
+from textkin.engine.rows import Rows
+from textkin.engine.tiles import aligned_zeros
+from textkin.runtime.jit import inlined, kernel
+from textkin.runtime.threads import run_blocks, spans
+
+_BLOCK_SCORES = 2**17
+
+
+class Table(NamedTuple):
+    """Centre c has scales[c] * values[term, c], and each term's part of a sum counts shares[term, c] times.
+
+    A plain dot product needs no shares. Columns past the last centre are padding.
+    """
+
+    values: np.ndarray
+    shares: np.ndarray
+    scales: np.ndarray
+    stats: np.ndarray
+
+
+def precision(formula: Formula, *rows: Rows) -> type:
+    """Nothing is scored twice here, so a formula that cancels needs float64 throughout."""
+    return np.float32 if formula.gap is None and all(part.fits_float32 for part in rows) else np.float64
+
+
+def empty_table(n_terms: int, k: int, dtype: type, with_shares: bool) -> Table:
+    step = 8 if with_shares else LANES
+    width = -(-k // step) * step
+    shares = aligned_zeros((n_terms if with_shares else 0, width), dtype)
+    return Table(aligned_zeros((n_terms, width), dtype), shares, np.ones(k, dtype), np.zeros(k, dtype))
+
+
+def build_table(
+    centres: Rows, shares: np.ndarray | None, n_terms: int, formula: Formula, dtype: type
+) -> Table:
+    table = empty_table(n_terms, centres.size, dtype, formula.term is not product)
+    cells = centres.terms, np.repeat(np.arange(centres.size), np.diff(centres.indptr))
+    table.values[cells] = centres.values if shares is None or len(table.shares) else centres.values * shares
+    if len(table.shares):
+        table.shares[cells] = 1 if shares is None else shares
+    table.stats[:] = np.where(centres.blank, np.nan, centres.stats)
+    return table
+
+
+@inlined
+def _sum_products(rows: Any, start: int, stop: int, table: Any, sums: Any) -> None:
+    width = table.values.shape[1]
+    for lane in range(0, width, LANES):
+        total = load_lanes(sums, lane)
+        for p in range(np.uint64(start), np.uint64(stop)):
+            total = add_scaled(total, rows.values[p], load_lanes(table.values, rows.terms[p] * width + lane))
+        store_lanes(sums, lane, total)
+    for c in range(len(table.scales)):
+        sums[0, c] *= table.scales[c]
+
+
+@cache
+def _scorer(term: Any, n_sums: int, keep: bool) -> Any:
+    add = ADD[n_sums]
+
+    def sum_terms(rows: Any, start: int, stop: int, table: Any, sums: Any) -> None:
+        for p in range(start, stop):
+            a = sums.dtype.type(rows.values[p])
+            values, shares = table.values[rows.terms[p]], table.shares[rows.terms[p]]
+            for c in range(len(values)):
+                if shares[c] != 0:
+                    add(sums, c, term(a, values[c]), shares[c])
+
+    fill = _sum_products if term is product else inlined(sum_terms)
+
+    def score_rows(code: Any, rows: Any, first: int, table: Any, sums: Any, keys: Any) -> None:
+        for n in range(len(keys)):
+            row = first + n
+            start, stop = rows.indptr[row], rows.indptr[row + 1]
+            while stop > start and rows.terms[stop - 1] >= len(table.values):
+                stop -= 1  # unseen terms come last
+            fill(rows, start, stop, table, sums)
+            call(code.finish, (sums, table.stats, len(table.stats), rows.stats[row], code.setting, keys[n]))
+
+    return kernel(score_rows, keep=keep)
+
+
+def _reduce_keys(formula: Formula, rows: Rows, table: Table, n_jobs: int | None, reduce: Any) -> None:
+    dtype, k = table.values.dtype.type, len(table.stats)
+    code = compile_formula(formula, dtype)
+    score_rows = _scorer(inlined(formula.term), formula.n_sums, formula.is_built_in)
+
+    def work(span: tuple[int, int]) -> None:
+        keys = np.empty((span[1] - span[0], k), dtype)
+        score_rows(
+            code, rows, span[0], table, aligned_zeros((formula.n_sums, table.values.shape[1]), dtype), keys
+        )
+        keys[rows.blank[slice(*span)]] = -np.inf
+        reduce(slice(*span), keys)
+
+    run_blocks(work, spans(rows.size, max(64, _BLOCK_SCORES // table.values.shape[1])), n_jobs)
+
+
+def _to_scores(formula: Formula, keys: np.ndarray) -> np.ndarray:
+    lowest, highest = sorted(map(formula.key, formula.bounds))
+    keys[keys == -np.inf] = formula.key(formula.unrelated)
+    return formula.to_scores(np.clip(keys, lowest, highest, out=keys))
+
+
+def centre_scores(formula: Formula, rows: Rows, table: Table, n_jobs: int | None) -> np.ndarray:
+    keys = np.empty((rows.size, len(table.stats)))
+    _reduce_keys(formula, rows, table, n_jobs, keys.__setitem__)
+    return _to_scores(formula, keys)
+
+
+def closest_centres(
+    formula: Formula, rows: Rows, table: Table, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's closest centre and its score; -1 for a row that matches none."""
+    labels, best = np.empty(rows.size, np.int64), np.empty(rows.size)
+    _reduce_keys(
+        formula, rows, table, n_jobs, lambda block, keys: _pick_best(keys, labels[block], best[block])
+    )
+    return labels, _to_scores(formula, best)
+
+
+@kernel
+def _pick_best(keys: Any, labels: Any, best: Any) -> None:
+    for n in range(len(keys)):
+        label, key = -1, keys.dtype.type(-np.inf)
+        for c in range(keys.shape[1]):
+            label, key = (c, keys[n, c]) if keys[n, c] > key else (label, key)
+        labels[n], best[n] = label, key
+
+
+class RunningSums:
+    """Each cluster's sum of rows. Few rows change cluster in an iteration, so only they cost anything."""
+
+    def __init__(self, rows: Rows, n_terms: int, k: int, dtype: type) -> None:
+        self._matrix = rows.indptr, rows.terms, rows.values
+        self.table = empty_table(n_terms, k, dtype, with_shares=False)
+        self._labels = np.full(rows.size, -1, np.int64)
+        self._sums = np.zeros((k, n_terms))  # float64, so that moves leave no drift in the table
+        self.totals, self.squares = np.zeros(k), np.zeros(k)
+
+    def move_to(self, labels: np.ndarray) -> None:
+        _move(*self._matrix, self._labels, labels, self._sums, self.table.values, self.totals, self.squares)
+
+
+@kernel(reorder=True)
+def _move(
+    indptr: Any, terms: Any, values: Any, old: Any, new: Any, sums: Any, table: Any, totals: Any, squares: Any
+) -> None:
+    for row in range(len(old)):
+        if old[row] == new[row]:
+            continue
+        for cluster, sign in ((old[row], -1.0), (new[row], 1.0)):
+            if cluster >= 0:
+                total = square = 0.0
+                for p in range(indptr[row], indptr[row + 1]):
+                    before, change = sums[cluster, terms[p]], sign * values[p]
+                    sums[cluster, terms[p]] = table[terms[p], cluster] = before + change
+                    total += change
+                    square += change * (2 * before + change)
+                totals[cluster] += total
+                squares[cluster] += square
+        old[row] = new[row]

@@ -1,0 +1,220 @@
+"""The engine's questions about a corpus: the k nearest, the pairs within a threshold, a dense block."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import scipy.sparse as sp
+
+from textkin.engine import scan
+from textkin.engine.formula import Formula, compile_formula, product
+from textkin.engine.rows import Rows
+from textkin.engine.tiles import Tile, build_tile, new_scratch, tile_spans
+from textkin.runtime.threads import run_blocks, single_threaded_blas, spans
+
+_QUERY_BLOCK = 512
+_BLOCK_SCORES = 2**21
+_DENSE_SHARE = 0.25
+
+
+class Neighbors(NamedTuple):
+    """A row per query, best first. Short rows are padded with index -1 and score NaN."""
+
+    indices: np.ndarray
+    scores: np.ndarray
+
+
+class Pairs(NamedTuple):
+    """Sorted by left, then right."""
+
+    left: np.ndarray
+    right: np.ndarray
+    scores: np.ndarray
+
+
+class Index(Protocol):
+    """`own` says that the queries are the corpus: a row is not its own neighbour, and left < right."""
+
+    def nearest(self, queries: Any, k: int, own: bool) -> Neighbors: ...
+    def within(self, queries: Any, threshold: float, own: bool) -> Pairs: ...
+    def block(self, queries: Any) -> np.ndarray: ...
+
+
+def _empty_heaps(n_queries: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.full((n_queries, k), -np.inf), np.full((n_queries, k), -1, np.int64)
+
+
+def _in_order(found: list[Pairs]) -> Pairs:
+    if not found:
+        return Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+    left, right, scores = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(left << 32 | right, kind="stable")
+    return Pairs(left[order], right[order], scores[order])
+
+
+class VectorIndex:
+    """An inverted index. Dense rows under a dot product go through BLAS instead."""
+
+    def __init__(self, rows: Rows, n_terms: int, formula: Formula, n_jobs: int | None) -> None:
+        self.rows, self.n_terms, self.formula, self.n_jobs = rows, n_terms, formula, n_jobs
+        self._blas = formula.term is product and len(rows.terms) > _DENSE_SHARE * rows.size * n_terms
+        self._tiles: dict[type, list[Tile]] = {}
+
+    def nearest(self, queries: Rows, k: int, own: bool) -> Neighbors:
+        keys, indices = _empty_heaps(queries.size, k)
+
+        def keep(block: slice, tiles: Iterator[tuple[Any, ...]]) -> None:
+            heaps = *_empty_heaps(*keys[block].shape), keys[block], indices[block]
+            for arguments in tiles:
+                scan.keep_nearest(*arguments, own, *heaps)
+
+        self._scan(queries, self._precision(queries), keep)
+        if self.formula.is_distance and self.formula.unrelated < np.inf:
+            keys[(indices < 0) & ~queries.blank[:, None]] = self.formula.key(self.formula.unrelated)
+            fill_with_lowest_rows(indices, np.flatnonzero(~self.rows.blank), own, ~queries.blank)
+        keys[indices < 0] = np.nan
+        return Neighbors(indices, self.formula.to_scores(keys))
+
+    def within(self, queries: Rows, threshold: float, own: bool) -> Pairs:
+        if self.formula.is_distance and threshold >= self.formula.unrelated:
+            return self._every_pair(queries, own)
+        bar = float(self.formula.key(threshold))
+
+        def keep(block: slice, tiles: Iterator[tuple[Any, ...]]) -> Pairs:
+            found = []
+            for code, _, first, corpus, tile, products, scratch in tiles:
+                room = [np.empty(tile.size + 2**16, dtype) for dtype in (np.int64, np.int64, np.float64)]
+                while len(products):
+                    done, count = scan.keep_within(
+                        code, queries, first, corpus, tile, products, scratch, own, bar, *room
+                    )
+                    found.append(Pairs(*(column[:count].copy() for column in room)))
+                    first, products = first + done, products[done:]
+            return _in_order(found)
+
+        pairs = _in_order(self._scan(queries, self._precision(queries), keep, upper=own))
+        self.formula.to_scores(pairs.scores)
+        return pairs
+
+    def _every_pair(self, queries: Rows, own: bool) -> Pairs:
+        wanted = np.outer(~queries.blank, ~self.rows.blank)
+        left, right = np.nonzero(np.triu(wanted, 1) if own else wanted)
+        return Pairs(left, right, self.block(queries)[left, right])
+
+    def block(self, queries: Rows) -> np.ndarray:
+        keys = np.empty((queries.size, self.rows.size))
+
+        def keep(block: slice, tiles: Iterator[tuple[Any, ...]]) -> None:
+            keys[block] = self.formula.key(self.formula.unrelated)
+            for code, _, first, corpus, tile, products, scratch in tiles:
+                if self.formula.is_distance:  # a blank row is no neighbour, but it has a distance
+                    tile = tile._replace(stats=corpus.stats[tile.first : tile.first + tile.size])
+                scan.keep_all(code, queries, first, corpus, tile, products, scratch, keys[block])
+            self.formula.to_scores(keys[block])
+
+        self._scan(queries, np.float64, keep)
+        return keys
+
+    def listed(self, queries: Rows, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """The score of query left[i] against row right[i], for each i."""
+        left, right = np.arange(queries.size)[left], np.arange(self.rows.size)[right]
+        code = compile_formula(self.formula, self._precision(queries))
+        keys = np.full(len(left), self.formula.key(self.formula.unrelated), np.float64)
+
+        def score(span: tuple[int, int]) -> None:
+            part, sums = slice(*span), np.empty((self.formula.n_sums, 1))
+            scan.score_listed(code, queries, self.rows, left[part], right[part], sums, keys[part])
+
+        run_blocks(score, spans(len(left), 2**14), self.n_jobs)
+        return self.formula.to_scores(keys)
+
+    def _precision(self, queries: Rows) -> type:
+        return np.float32 if queries.fits_float32 and self.rows.fits_float32 else np.float64
+
+    def _scan(self, queries: Rows, dtype: type, keep: Callable[..., Any], upper: bool = False) -> list[Any]:
+        """Call keep(block of queries, kernel arguments for each tile) on every thread."""
+        code, tiles = compile_formula(self.formula, dtype), self._tiles_in(dtype)
+
+        def arguments(first: int, stop: int) -> Iterator[tuple[Any, ...]]:
+            scratch = new_scratch(tiles[0].size if tiles else 0, self.formula.n_sums, dtype)
+            products: np.ndarray = np.empty((stop - first, 0), dtype)
+            dense = self._dense(queries, first, stop, dtype) if self._blas else None
+            for tile in tiles:
+                if upper and tile.first + tile.size <= first:
+                    continue
+                if dense is not None:
+                    products = dense @ tile.values.reshape(tile.size, -1).T
+                yield code, queries, first, self.rows, tile, products, scratch
+
+        blocks = spans(queries.size, _QUERY_BLOCK)
+        limit: AbstractContextManager[None] = single_threaded_blas() if self._blas else nullcontext()
+        with limit:
+            return run_blocks(lambda span: keep(slice(*span), arguments(*span)), blocks, self.n_jobs)
+
+    def _tiles_in(self, dtype: type) -> list[Tile]:
+        def build(span: tuple[int, int]) -> Tile:
+            if not self._blas:
+                return build_tile(self.rows, span, self.n_terms, self.formula, dtype)
+            stats = np.where(self.rows.blank[slice(*span)], np.nan, self.rows.stats[slice(*span)])
+            values = self._dense(self.rows, *span, dtype).ravel()
+            no_postings = np.zeros(1, np.uint32), np.empty(0, np.uint16)
+            return Tile(span[0], len(stats), *no_postings, values, stats.astype(dtype))
+
+        if dtype not in self._tiles:
+            layout = tile_spans(self.rows, self.n_terms, self.formula, dtype, self._blas)
+            self._tiles[dtype] = run_blocks(build, layout, self.n_jobs)
+        return self._tiles[dtype]
+
+    def _dense(self, rows: Rows, first: int, stop: int, dtype: type) -> np.ndarray:
+        indptr = rows.indptr[first : stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        shape = stop - first, max(self.n_terms, int(rows.terms[entries].max(initial=0)) + 1)
+        matrix = sp.csr_array((rows.values[entries], rows.terms[entries], indptr - indptr[0]), shape, dtype)
+        return matrix[:, : self.n_terms].toarray()
+
+
+class BlockIndex:
+    """For a similarity that is no sum over terms: `score(queries[a:b])` gives their float64 block."""
+
+    def __init__(self, size: int, score: Callable[[Any], np.ndarray], n_jobs: int | None) -> None:
+        self.size, self.score, self.n_jobs = size, score, n_jobs
+
+    def nearest(self, queries: Any, k: int, own: bool) -> Neighbors:
+        scores, indices = _empty_heaps(len(queries), k)
+        self._scan(
+            queries,
+            lambda rows, block: scan.keep_best_of_block(block, rows.start, own, scores[rows], indices[rows]),
+        )
+        scores[indices < 0] = np.nan
+        return Neighbors(indices, scores)
+
+    def within(self, queries: Any, threshold: float, own: bool) -> Pairs:
+        def keep(rows: slice, block: np.ndarray) -> Pairs:
+            wanted = (block >= scan.on_grid(threshold, True)) & (block != 0)
+            left, right = np.nonzero(np.triu(wanted, rows.start + 1) if own else wanted)
+            return Pairs(left + rows.start, right, block[left, right])
+
+        return _in_order(self._scan(queries, keep))
+
+    def block(self, queries: Any) -> np.ndarray:
+        scores = np.empty((len(queries), self.size))
+        self._scan(queries, scores.__setitem__)
+        return scores
+
+    def _scan(self, queries: Any, keep: Callable[[slice, np.ndarray], Any]) -> list[Any]:
+        def work(rows: slice) -> Any:
+            return keep(rows, scan.on_grid(np.ascontiguousarray(self.score(queries[rows])), True))
+
+        height = min(max(1, _BLOCK_SCORES // max(1, self.size)), _QUERY_BLOCK)
+        return run_blocks(work, [slice(*span) for span in spans(len(queries), height)], self.n_jobs)
+
+
+def fill_with_lowest_rows(indices: np.ndarray, rows: np.ndarray, own: bool, wanted: np.ndarray) -> None:
+    """Replace the -1 padding of the `wanted` lists with the first of `rows` that each lacks."""
+    k = indices.shape[1]
+    spare = rows[: k + 1]
+    for q in np.flatnonzero(wanted & (indices[:, -1] < 0)):
+        found = indices[q][indices[q] >= 0]
+        extra = spare[~np.isin(spare, found) & (spare != (q if own else -1))][: k - len(found)]
+        indices[q, len(found) : len(found) + len(extra)] = extra

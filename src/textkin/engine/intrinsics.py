@@ -1,0 +1,93 @@
+"""The few machine operations that Numba has no Python spelling for.
+
+None checks bounds: callers pad their arrays to a multiple of MASK_BITS or LANES.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+MASK_BITS = 64
+LANES = 32
+
+
+@intrinsic
+def call(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a `callback` that returns float64. One cached kernel can then serve every measure."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        unpacked = cgutils.unpack_tuple(builder, values[1])
+        function = ir.FunctionType(ir.DoubleType(), [value.type for value in unpacked])
+        return builder.call(builder.inttoptr(values[0], function.as_pointer()), unpacked)
+
+    return types.float64(address, arguments), generate
+
+
+def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, count: int) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), count)
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+
+
+def _splat(builder: Any, value: Any, count: int) -> Any:
+    undefined = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
+    first = builder.insert_element(undefined, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, undefined, ir.Constant(ir.VectorType(ir.IntType(32), count), None))
+
+
+@intrinsic
+def above(_: Any, array: Any, offset: Any, bar: Any) -> Any:
+    """A uint64 whose bit i says whether array[offset + i] > bar."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chunk = builder.load(_vector_at(context, builder, array, values[0], values[1], MASK_BITS), align=4)
+        passed = builder.fcmp_ordered(">", chunk, _splat(builder, values[2], MASK_BITS))
+        return builder.bitcast(passed, ir.IntType(MASK_BITS))
+
+    return types.uint64(array, types.int64, array.dtype), generate
+
+
+class _Lanes(types.Type):
+    """LANES floats that stay in registers."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+
+
+@intrinsic
+def load_lanes(_: Any, array: Any, offset: Any) -> Any:
+    """LANES values from a flat offset into a contiguous array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_vector_at(context, builder, array, values[0], values[1], LANES), align=4)
+
+    return _Lanes(array.dtype)(array, types.int64), generate
+
+
+@intrinsic
+def store_lanes(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _vector_at(context, builder, array, values[0], values[1], LANES), align=4)
+
+    return types.void(array, types.int64, lanes), generate
+
+
+@intrinsic
+def add_scaled(_: Any, total: Any, factor: Any, lanes: Any) -> Any:
+    """total + factor * lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        scaled = builder.fmul(_splat(builder, values[1], LANES), values[2], flags=["contract"])
+        return builder.fadd(values[0], scaled, flags=["contract"])
+
+    return total(total, total.dtype, lanes), generate

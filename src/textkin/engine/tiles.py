@@ -1,0 +1,103 @@
+"""The inverted index, cut into tiles of documents whose running sums fit the fastest cache."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textkin.engine.formula import PAD, Formula
+from textkin.engine.intrinsics import MASK_BITS
+from textkin.engine.rows import Rows
+from textkin.runtime.jit import kernel
+from textkin.runtime.threads import spans
+
+_CACHE_BYTES = 40_000
+_MAX_TILE = 2**16  # document numbers within a tile take 16 bits
+_BLAS_TILE = 1024
+
+
+class Tile(NamedTuple):
+    """Postings of documents first to first + size.
+
+    A common term has a dense column instead: `size` values, with NaN where a document lacks it.
+    """
+
+    first: int
+    size: int
+    starts: np.ndarray
+    docs: np.ndarray
+    values: np.ndarray
+    stats: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """One thread's working space for scoring queries against a tile."""
+
+    sums: np.ndarray
+    parts: np.ndarray
+    keys: np.ndarray
+    touched: np.ndarray
+    touched_stats: np.ndarray
+    exact_sums: np.ndarray
+
+
+def tile_spans(rows: Rows, n_terms: int, formula: Formula, dtype: Any, blas: bool) -> list[tuple[int, int]]:
+    size = _CACHE_BYTES // (formula.n_sums * np.dtype(dtype).itemsize)
+    # Each tile has an offset per term; together these must not outgrow the postings.
+    size = max(size, rows.size * n_terms // (2 * len(rows.terms) + 2**20))
+    n_tiles = -(-rows.size // (_BLAS_TILE if blas else min(size, _MAX_TILE)))
+    return spans(rows.size, -(-rows.size // n_tiles)) if n_tiles else []
+
+
+def build_tile(rows: Rows, span: tuple[int, int], n_terms: int, formula: Formula, dtype: Any) -> Tile:
+    first, stop = span
+    size = stop - first
+    starts = np.zeros(n_terms + 1, np.uint32)
+    _lay_out(
+        rows.terms[rows.indptr[first] : rows.indptr[stop]], size, size // (3 if formula.costly else 8), starts
+    )
+    room = int(starts[-1]) + PAD
+    tile = Tile(
+        first, size, starts, np.empty(room, np.uint16), np.full(room, np.nan, dtype), np.empty(size, dtype)
+    )
+    _post(rows, tile, starts.copy())
+    return tile
+
+
+@kernel
+def _lay_out(terms: Any, size: int, common: int, starts: Any) -> None:
+    for term in terms:
+        if term < len(starts) - 1:
+            starts[term + 1] += 1
+    for term in range(1, len(starts)):
+        starts[term] = starts[term - 1] + (size if starts[term] > common else starts[term])
+
+
+@kernel
+def _post(rows: Any, tile: Any, ends: Any) -> None:
+    for doc in range(tile.size):
+        row = tile.first + doc
+        tile.stats[doc] = np.nan if rows.blank[row] else rows.stats[row]
+        for p in range(rows.indptr[row], rows.indptr[row + 1]):
+            term = rows.terms[p]
+            if term >= len(tile.starts) - 1:
+                break
+            if tile.starts[term + 1] - tile.starts[term] == tile.size:
+                tile.values[tile.starts[term] + doc] = rows.values[p]
+            else:
+                tile.docs[ends[term]], tile.values[ends[term]] = doc, rows.values[p]
+                ends[term] += 1
+
+
+def aligned_zeros(shape: tuple[int, int], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    count, itemsize = shape[0] * shape[1], np.dtype(dtype).itemsize
+    room = np.zeros(count + 64 // itemsize, dtype)
+    skip = -room.ctypes.data % 64 // itemsize
+    return room[skip : skip + count].reshape(shape)
+
+
+def new_scratch(size: int, n_sums: int, dtype: Any) -> Scratch:
+    width = (size // MASK_BITS + 1) * MASK_BITS
+    room = aligned_zeros((2 * n_sums + 2, width), dtype)
+    sums, parts = room[:n_sums], room[n_sums:-2]
+    return Scratch(sums, parts, room[-2], np.empty(width, np.uint16), room[-1], np.empty((n_sums, 1)))
