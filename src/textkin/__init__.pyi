@@ -1,9 +1,14 @@
+from . import measures as measures
+from .choose.auto_clusterer import AutoClusterer as AutoClusterer
+from .classify.knn import KNNClassifier as KNNClassifier
+from .cluster.kmeans import KMeans as KMeans
 from .corpus.reader import read as read
 from .corpus.table import Corpus as Corpus
 from .errors import InputError as InputError
-from .text.vectorizer import Vectorizer as Vectorizer
-from . import measures as measures
+from .evaluate.scores import classification_scores as classification_scores
+from .evaluate.scores import clustering_scores as clustering_scores
 from .search.neighbors import nearest as nearest
 from .search.neighbors import pairs as pairs
 from .search.neighbors import pairwise as pairwise
-from .choose.auto_clusterer import AutoClusterer as AutoClusterer
+from .search.transformer import NeighborsTransformer as NeighborsTransformer
+from .text.vectorizer import Vectorizer as Vectorizer

@@ -1,0 +1,1 @@
+"""What works best on this corpus."""

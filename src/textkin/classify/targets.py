@@ -1,0 +1,113 @@
+"""Labels as users give them, and as classifiers need them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, column_or_1d
+
+from textkin.errors import InputError
+
+
+@dataclass(eq=False)
+class Targets:
+    classes: np.ndarray
+    codes: np.ndarray
+    """A class number per document or, for multi-label data, a row of booleans."""
+    as_lists: bool = False
+
+    @classmethod
+    def of(cls, labels: Any, n_docs: int) -> Self:
+        """From a label per document, a collection of labels per document, or a 0/1 matrix."""
+        if labels is None:
+            raise InputError(
+                "this requires y to be passed, but the target y is None; give a label per document"
+            )
+        if sp.issparse(labels):
+            labels = labels.toarray()
+        elif hasattr(labels, "to_list"):
+            labels = labels.to_list()
+        if isinstance(labels, list | tuple) or getattr(labels, "dtype", None) == np.dtype(object):
+            targets = cls._of_lists(labels) if _are_label_lists(labels) else cls._of_array(_as_array(labels))
+        else:
+            targets = cls._of_array(np.asarray(labels))
+        if len(targets.codes) != n_docs:
+            raise InputError(f"there are {n_docs} documents but {len(targets.codes)} labels")
+        return targets
+
+    @classmethod
+    def _of_lists(cls, labels: Any) -> Self:
+        binarizer = MultiLabelBinarizer()
+        codes = binarizer.fit_transform([() if row is None else row for row in labels]).astype(bool)
+        return cls(np.array(binarizer.classes_.tolist()), codes, as_lists=True)
+
+    @classmethod
+    def _of_array(cls, labels: np.ndarray) -> Self:
+        if labels.ndim == 2 and labels.shape[1] > 1:
+            if not np.isin(labels, (0, 1)).all():
+                raise InputError("a matrix of labels must hold only 0 and 1, with a column per label")
+            return cls(np.arange(labels.shape[1]), labels.astype(bool))
+        labels = column_or_1d(labels, warn=True)
+        if (missing := is_missing(labels)).any():
+            raise InputError(
+                f"the label of row {missing.argmax()} is missing (None or NaN); drop or label that row"
+            )
+        if labels.dtype.kind == "f":
+            assert_all_finite(labels, input_name="y")
+            check_classification_targets(labels)
+        try:
+            return cls(*np.unique(labels, return_inverse=True))
+        except TypeError as error:
+            raise InputError("the labels mix types, such as text and numbers; convert them to one") from error
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.codes.ndim == 2
+
+    @property
+    def priors(self) -> np.ndarray:
+        counts = (
+            self.codes.sum(axis=0)
+            if self.is_multilabel
+            else np.bincount(self.codes, minlength=len(self.classes))
+        )
+        return counts / len(self.codes)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The codes of the likeliest class, or of each label with at least an even chance."""
+        return probabilities >= 0.5 if self.is_multilabel else probabilities.argmax(axis=1)
+
+    def decode(self, codes: np.ndarray) -> Any:
+        """Back to the form in which the labels came."""
+        if self.as_lists:
+            return [self.classes[row].tolist() for row in codes]
+        return codes.astype(np.int64) if self.is_multilabel else self.classes[codes]
+
+
+def is_missing(labels: Any) -> np.ndarray:
+    """None, NaN or pandas's NA."""
+    return np.array([label is None or str(label != label) in ("True", "<NA>") for label in labels], bool)
+
+
+def _are_label_lists(labels: Any) -> bool:
+    rows = [row for row in labels if row is not None]
+    if getattr(labels, "ndim", 1) > 1 or not (
+        rows and all(isinstance(r, list | tuple | set | np.ndarray) for r in rows)
+    ):
+        return False
+    same_length = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
+    return not (same_length and all(not isinstance(row, set) and set(row) <= {0, 1} for row in rows))
+
+
+def _as_array(labels: Any) -> np.ndarray:
+    """NumPy would turn the numbers and NaNs among strings into strings."""
+    array = np.array(labels, dtype=object)
+    kinds = {isinstance(label, str) for label in array.flat}
+    keep = True in kinds and (False in kinds or isinstance(labels, np.ndarray))
+    return array if keep else np.array(array.tolist())

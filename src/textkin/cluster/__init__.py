@@ -1,0 +1,1 @@
+"""Clusterers that work under any measure."""

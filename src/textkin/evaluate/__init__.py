@@ -1,0 +1,1 @@
+"""How good is a result? Scores, folds and paired tests."""

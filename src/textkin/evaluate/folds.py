@@ -1,0 +1,32 @@
+"""Splits of the rows that keep copies of one document together."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def copy_groups(docs: Any) -> np.ndarray:
+    """A number per document, shared by copies: equal CSR rows, or texts equal but for case and spacing."""
+    if sp.issparse(docs):
+        entries = map(slice, docs.indptr, docs.indptr[1:])
+        keys: Any = (docs.indices[row].tobytes() + docs.data[row].tobytes() for row in entries)
+    else:
+        keys = ("".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in docs)
+    first: dict[Any, int] = {}
+    return np.array([first.setdefault(key, len(first)) for key in keys], np.int64)
+
+
+def assign_folds(groups: np.ndarray, strata: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
+    """A fold number per row. A group stays whole, and each stratum is dealt evenly round the folds.
+
+    scikit-learn's StratifiedGroupKFold refuses small classes and takes minutes on 100,000 groups.
+    """
+    _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.random.default_rng(seed).permutation(len(first_rows))
+    if strata is not None:
+        order = order[np.argsort(strata[first_rows][order], kind="stable")]
+    folds = np.empty(len(order), np.int64)
+    folds[order] = np.arange(len(order)) % n_folds
+    return folds[group_of_row]

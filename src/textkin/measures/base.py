@@ -1,0 +1,116 @@
+"""What every measure declares, whatever it compares."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from textkin.engine.index import BlockIndex, Index
+from textkin.errors import InputError
+from textkin.measures.centres import Centres, Medoids
+
+if TYPE_CHECKING:
+    from textkin.measures.space import Points
+
+
+@dataclasses.dataclass
+class Measure:
+    """A representation of documents plus a comparison. Its dataclass fields are its settings.
+
+    A sum over shared terms subclasses `VectorMeasure`. Any other similarity supplies `representation`
+    and `scorer`; every search and learner then works, with medoids as centres.
+    """
+
+    name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    definition: ClassVar[str] = ""
+    source: ClassVar[str] = ""
+    bounds: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    is_distance: ClassVar[bool] = False
+    symmetric: ClassVar[bool] = True
+    metric: ClassVar[str] = "no"
+    """Whether the distance, or 1 - similarity, obeys the metric axioms."""
+    signed: ClassVar[bool] = False
+    """Whether negative weights make sense."""
+    by_default: ClassVar[bool] = False
+    """Whether `compare` tries it unasked."""
+    tuning: ClassVar[dict[str, tuple[float, ...]]] = {}
+    """Values of a setting that `compare` chooses among, the preferred first."""
+    has_origin: ClassVar[bool] = False
+    """Whether a matrix's zero row is a point like any other."""
+    squared: ClassVar[bool] = False
+    """Whether the arithmetic yields the square of the distance. k-means then minimises that square."""
+
+    def __post_init__(self) -> None:
+        """Check the settings."""
+
+    def __str__(self) -> str:
+        changed = [f for f in dataclasses.fields(self) if getattr(self, f.name) != f.default]
+        settings = ", ".join(f"{f.name}={getattr(self, f.name)}" for f in changed)
+        name = getattr(self, "name", type(self).__name__)
+        return f"{name}({settings})" if settings else name
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def set_params(self, **settings: Any) -> Self:
+        vars(self).update(vars(dataclasses.replace(self, **settings)))
+        return self
+
+    def representation(self, n_jobs: int | None) -> Any:
+        """An unfitted object with `fit_transform(texts)` and `transform(texts, keep_unseen)`.
+
+        What those return, the *features*, must have `.shape` and take a slice or an array of rows.
+        """
+        raise NotImplementedError
+
+    def read_matrix(self, data: Any) -> Any:
+        """The features of documents that came as a matrix."""
+        raise InputError(f"{self} compares texts, so it cannot take a matrix; pass the documents as strings")
+
+    def learn(self, features: Any) -> Any:
+        """Statistics of the training documents, kept as `space.learned`."""
+
+    def is_blank(self, points: "Points") -> np.ndarray:
+        """Which documents match nothing."""
+        raise NotImplementedError
+
+    def scorer(self, corpus: "Points") -> Callable[["Points"], np.ndarray]:
+        """A thread-safe function from a few queries to their float64 similarities with all of `corpus`."""
+        raise NotImplementedError
+
+    def index(self, corpus: "Points") -> Index:
+        return BlockIndex(len(corpus), self.scorer(corpus), corpus.space.n_jobs)
+
+    def as_queries(self, points: "Points") -> Any:
+        """What this measure's index takes."""
+        return points
+
+    def centres(self, points: "Points", labels: np.ndarray, k: int) -> Centres:
+        """The centre of each of k non-empty groups. Label -1 is in none."""
+        return Medoids.of(points, labels, k)
+
+    def reassigner(self, points: "Points", k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """One k-means step: from labels to each row's closest centre and its score."""
+        return lambda labels: self.centres(points, labels, k).closest(points)
+
+    @property
+    def has_distance(self) -> bool:
+        return self.is_distance or self.bounds[1] <= 1
+
+    def require_distance(self, learner: str) -> None:
+        if not self.has_distance:
+            raise InputError(
+                f"{learner} needs a distance, and {self} has none: its scores are not bounded by 1. "
+                "Use another measure, such as cosine"
+            )
+
+    def to_distance(self, scores: Any) -> Any:
+        """1 - similarity, or the distance itself. It is its own inverse."""
+        return scores if self.is_distance else 1 - scores
+
+    def closeness(self, scores: Any) -> Any:
+        """The similarity, or minus the distance."""
+        return -scores if self.is_distance else scores

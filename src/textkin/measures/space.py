@@ -1,0 +1,159 @@
+"""A measure fitted to training documents, and documents placed under it. Learners see only these."""
+
+import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textkin.engine.index import Index, Neighbors, Pairs
+from textkin.engine.rows import Rows
+from textkin.errors import InputError
+from textkin.measures.base import Measure
+from textkin.measures.centres import Centres
+from textkin.measures.lookup import get_measure
+from textkin.measures.vector import VectorMeasure
+from textkin.runtime.caches import DropsCaches
+from textkin.runtime.threads import thread_count
+from textkin.text.inputs import as_texts, is_text
+from textkin.text.model import TermModel
+
+
+@dataclass(eq=False)
+class Space:
+    measure: Measure
+    representation: Any
+    """Fitted; None when a matrix's rows are used as they are."""
+    from_text: bool
+    n_features: int
+    learned: Any
+    n_jobs: int | None
+
+    @property
+    def vector_measure(self) -> VectorMeasure:
+        if not isinstance(self.measure, VectorMeasure):
+            raise InputError(f"{self.measure} is not a sum over shared terms, which this needs")
+        return self.measure
+
+    def encode(self, docs: Any, keep_unseen: bool = False) -> "Points":
+        """Place new documents. Search keeps unseen terms, as part of a query's size; learners drop them."""
+        if isinstance(docs, Points):
+            return docs
+        docs = unwrap(docs)
+        if is_text(docs) != self.from_text:
+            fitted, given = ("texts", "a matrix") if self.from_text else ("a matrix", "texts")
+            raise InputError(f"the documents that this was fitted on are {fitted}, but these are {given}")
+        if self.from_text:
+            return Points(self, self.representation.transform(as_texts(docs), keep_unseen))
+        features = self.measure.read_matrix(docs)
+        if self.representation is not None:
+            return Points(self, self.representation.transform(features, keep_unseen))
+        if features.shape[1] != self.n_features:
+            raise InputError(f"the matrix has {features.shape[1]} columns, but {self.n_features} were fitted")
+        return Points(self, features)
+
+
+@dataclass(eq=False)
+class Points(DropsCaches):
+    """Documents in a space. Where `queries` is None, the documents are compared with each other."""
+
+    space: Space
+    features: Any
+
+    def __len__(self) -> int:
+        return int(self.features.shape[0])
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Points":
+        return Points(self.space, self.features[rows])
+
+    @property
+    def measure(self) -> Measure:
+        return self.space.measure
+
+    @cached_property
+    def blank(self) -> np.ndarray:
+        """Which documents match nothing, being empty or without a known term."""
+        return self.measure.is_blank(self)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.space.vector_measure.rows(self.features, self.space)
+
+    @cached_property
+    def as_queries(self) -> Any:
+        return self.measure.as_queries(self)
+
+    @cached_property
+    def index(self) -> Index:
+        return self.measure.index(self)
+
+    def under(self, measure: Measure) -> "Points":
+        """The same features as the training documents of another measure with this representation."""
+        return Points(
+            replace(self.space, measure=measure, learned=measure.learn(self.features)), self.features
+        )
+
+    def nearest(self, queries: "Points | None" = None, k: int = 10) -> Neighbors:
+        return self.index.nearest((self if queries is None else queries).as_queries, k, queries is None)
+
+    def within(self, queries: "Points | None" = None, *, threshold: float) -> Pairs:
+        """Pairs (query, document) at least this similar, or at most this far; each pair once without queries."""
+        return self.index.within(
+            (self if queries is None else queries).as_queries, threshold, queries is None
+        )
+
+    def block(self, queries: "Points | None" = None) -> np.ndarray:
+        """All scores: a row per query and a column per document."""
+        return self.index.block((self if queries is None else queries).as_queries)
+
+    def centres(self, labels: np.ndarray, k: int) -> Centres:
+        return self.measure.centres(self, labels, k)
+
+
+@dataclass(eq=False)
+class _Transformer:
+    """Any scikit-learn transformer as a representation. It has no way to keep unseen terms."""
+
+    transformer: Any
+    measure: Measure
+
+    def fit_transform(self, docs: Any) -> Any:
+        from sklearn.base import clone
+
+        self.transformer = clone(self.transformer)
+        return self.measure.read_matrix(self.transformer.fit_transform(docs))
+
+    def transform(self, docs: Any, keep_unseen: bool) -> Any:
+        return self.measure.read_matrix(self.transformer.transform(docs))
+
+
+def unwrap(docs: Any) -> Any:
+    """The texts or matrix of what `read` returns; anything else as it is."""
+    return docs.docs if hasattr(type(docs), "docs") else docs
+
+
+def representation_for(measure: Measure, from_text: bool, vectorizer: Any, n_jobs: int | None) -> Any:
+    if vectorizer is None:
+        return measure.representation(n_jobs) if from_text else None
+    if not isinstance(measure, VectorMeasure):
+        raise InputError(f"{measure} has a representation of its own, so it takes no vectorizer")
+    if isinstance(vectorizer, TermModel):
+        return replace(vectorizer)
+    return vectorizer.term_model() if hasattr(vectorizer, "term_model") else _Transformer(vectorizer, measure)
+
+
+def fit_points(docs: Any, measure: Any, vectorizer: Any = None, n_jobs: int | None = None) -> Points:
+    """Fit a measure to documents. `Points` pass through, so that learners can share them and their index."""
+    if isinstance(docs, Points):
+        return docs
+    if n_jobs is not None:
+        thread_count(n_jobs)
+    measure, docs = copy.copy(get_measure(measure)), unwrap(docs)
+    from_text = is_text(docs)
+    features = as_texts(docs) if from_text else measure.read_matrix(docs)
+    representation = representation_for(measure, from_text, vectorizer, n_jobs)
+    if representation is not None:
+        features = representation.fit_transform(features)
+    space = Space(measure, representation, from_text, features.shape[1], measure.learn(features), n_jobs)
+    return Points(space, features)

@@ -1,0 +1,191 @@
+"""Measures that are a sum over shared terms, finished with one statistic of each row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from textkin.engine.centres import RunningSums, closest_centres, precision
+from textkin.engine.formula import Formula, product
+from textkin.engine.groups import group_sizes, group_sums
+from textkin.engine.index import VectorIndex
+from textkin.engine.rows import Rows, as_matrix, describe_entry, inverse, per_entry, row_sums, with_values
+from textkin.errors import InputError
+from textkin.measures.base import Measure
+from textkin.measures.centres import Centres, VectorCentres
+from textkin.text.model import TermModel
+
+if TYPE_CHECKING:
+    from textkin.measures.space import Points, Space
+
+
+@dataclass
+class VectorMeasure(Measure):
+    """score(a, b) = finish(Σ term(a_j, b_j) over shared terms, Σ row(a), Σ row(b)).
+
+    `term` and `finish` are compiled by Numba; `term` may return two or three numbers, to be summed apart.
+    `row` is a NumPy expression of an array of weights. All three are plain functions, without `self`.
+    """
+
+    term: ClassVar[Any]
+    finish: ClassVar[Any]
+    gap: ClassVar[Any] = None
+    weighting: ClassVar[str] = "tfidf"
+    norm: ClassVar[str | None] = None
+    """With `weighting`: how texts become rows when the caller gives no vectorizer."""
+    costly: ClassVar[bool] = True
+    """False for a `term` of one or two operations."""
+
+    @staticmethod
+    def row(weights: np.ndarray) -> np.ndarray:
+        return weights
+
+    @property
+    def setting(self) -> float:
+        """A fourth argument for `finish`, if it takes one."""
+        return 0.0
+
+    @property
+    def formula(self) -> Formula:
+        kind = type(self)
+        if not (hasattr(kind, "term") and hasattr(kind, "finish")):
+            raise InputError(f"{self} must declare term(a, b) and finish(shared, x, y)")
+        return Formula(
+            kind.term,
+            kind.finish,
+            self.bounds,
+            self.is_distance,
+            self.setting,
+            kind.gap,
+            self.squared,
+            self.costly,
+        )
+
+    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+        """The value that `term` sees for each stored entry, and each row's statistic (NaN: matches nothing)."""
+        return matrix.data, row_sums(matrix, np.broadcast_to(type(self).row(matrix.data), matrix.data.shape))
+
+    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: "Space") -> np.ndarray:
+        """See `Rows.magnitudes`."""
+        return np.full(len(stats), float(np.isfinite(self.bounds).all()))
+
+    def fits_float32(self, values: np.ndarray, stats: np.ndarray) -> bool:
+        """Whether float32 may screen. We know how our own formulas round, but not a user's."""
+        sizes = np.abs(values)
+        return self.formula.is_built_in and not ((sizes > 1e8) | ((sizes < 1e-8) & (sizes > 0))).any()
+
+    def rows(self, matrix: sp.csr_array, space: "Space", prepare: Any = None) -> Rows:
+        values, stats = (prepare or self.prepare)(matrix, space)
+        blank = np.isnan(stats)
+        if space.from_text or not self.has_origin:
+            first_terms = np.append(matrix.indices, 0)[matrix.indptr[:-1]]
+            blank |= (np.diff(matrix.indptr) == 0) | (first_terms >= space.n_features)
+        stats = np.nan_to_num(stats)
+        return Rows(
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.int32, copy=False).view(np.uint32),
+            values,
+            stats,
+            self.magnitudes(values, stats, space),
+            blank,
+            self.fits_float32(values, stats),
+        )
+
+    def representation(self, n_jobs: int | None) -> Any:
+        return TermModel(self.weighting, self.norm, stop_words="auto", stem="auto", n_jobs=n_jobs)
+
+    def read_matrix(self, data: Any) -> sp.csr_array:
+        matrix = as_matrix(data)
+        if not self.signed and matrix.data.min(initial=0) < 0:
+            raise InputError(
+                f"Negative values in data: {describe_entry(matrix, int(matrix.data.argmin()))}, which {self} "
+                "cannot take. Cosine, euclidean, manhattan and pearson accept signed values"
+            )
+        return matrix
+
+    def is_blank(self, points: "Points") -> np.ndarray:
+        return points.rows.blank
+
+    def index(self, corpus: "Points") -> VectorIndex:
+        return VectorIndex(corpus.rows, corpus.space.n_features, self.formula, corpus.space.n_jobs)
+
+    def as_queries(self, points: "Points") -> Rows:
+        return points.rows
+
+    def averaged(self, points: "Points") -> sp.csr_array:
+        """The rows whose mean is a centre."""
+        return points.features
+
+    def centres(self, points: "Points", labels: np.ndarray, k: int) -> Centres:
+        return _mean_centres(self.averaged(points), points.space, labels, k)
+
+    def reassigner(self, points: "Points", k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        if type(self).centres is not VectorMeasure.centres:
+            return super().reassigner(points, k)
+        matrix = self.averaged(points)
+        return lambda labels: _mean_centres(matrix, points.space, labels, k).closest(points)
+
+
+def _mean_centres(matrix: sp.csr_array, space: "Space", labels: np.ndarray, k: int) -> VectorCentres:
+    sums, _ = group_sums(matrix, labels, k)
+    sums.data /= per_entry(sums, group_sizes(labels, k))
+    sums.eliminate_zeros()
+    return VectorCentres(space, sums)
+
+
+@dataclass
+class DotMeasure(VectorMeasure):
+    """A dot product of rescaled rows. BLAS serves it on dense input, and k-means keeps running sums."""
+
+    term = product
+    costly = False
+
+    @staticmethod
+    def normalise(totals: np.ndarray, squares: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
+        """From each row's Σa and Σa²: the factor that rescales it, and its statistic."""
+        return np.ones_like(squares), squares
+
+    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+        known = matrix.data * (matrix.indices < space.n_features) if space.from_text else matrix.data
+        moments = row_sums(matrix, known), row_sums(matrix, np.square(matrix.data))
+        scales, stats = self.normalise(*moments, space.n_features)
+        return matrix.data * per_entry(matrix, scales), stats
+
+    def averaged(self, points: "Points") -> sp.csr_array:
+        return with_values(points.features, points.rows.values)
+
+    def reassigner(self, points: "Points", k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        formula, space = self.formula, points.space
+        sums = RunningSums(points.rows, space.n_features, k, precision(formula, points.rows))
+
+        def reassign(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            sums.move_to(labels)
+            share = inverse(group_sizes(labels, k))
+            scales, stats = self.normalise(sums.totals * share, sums.squares * share**2, space.n_features)
+            sums.table.scales[:], sums.table.stats[:] = scales * share, stats
+            return closest_centres(formula, points.rows, sums.table, space.n_jobs)
+
+        return reassign
+
+
+def shares_of_total(matrix: sp.csr_array) -> np.ndarray:
+    """Each entry over its row's sum."""
+    return matrix.data / per_entry(matrix, row_sums(matrix, matrix.data))
+
+
+def over_union(shared: float, x: float, y: float) -> float:
+    return shared / (x + y - shared)
+
+
+def smaller(a: float, b: float) -> float:
+    return min(a, b)
+
+
+def as_summed(shared: float, x: float, y: float) -> float:
+    return shared
+
+
+def over_mean(shared: float, x: float, y: float) -> float:
+    return (shared + shared) / (x + y)

@@ -1,0 +1,1 @@
+"""Which documents are alike, and why."""
