@@ -18,6 +18,7 @@ from .table import Request, Skipped, Table
 
 log = logging.getLogger("textkin")
 
+_NOTE = re.compile(r"(?i)(?:^|/)(?:readme|licen[cs]e)(?:\.\w+)?$")
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 
 
@@ -33,8 +34,8 @@ def read_collection(
 
     `allowance` is the enclosing archive's. In a folder, each file has its own.
     """
-    notes = [file for file in files if re.match(r"(?i)(readme|licen[cs]e)\b", file.name.rpartition("/")[2])]
-    others = [file for file in files if file not in notes]
+    notes = [file for file in files if _NOTE.search(file.name)]
+    others = [file for file in files if not _NOTE.search(file.name)]
     if (
         others
         and format not in DOCUMENT_FORMATS
@@ -69,7 +70,7 @@ def _folder_columns(names: Sequence[str]) -> list[pl.Series]:
     columns = []
     for column in ("split", "label"):
         # A README beside the one top folder does not make that folder a class.
-        level = len(os.path.commonprefix([parts for parts in folders if parts]))
+        level = len(os.path.commonprefix([parts for parts in folders if parts]))  # noqa: RUF071 (lists)
         if level and not any(parts[level:] for parts in folders) and not all(folders):
             level -= 1
         values = [parts[level] if len(parts) > level else None for parts in folders]

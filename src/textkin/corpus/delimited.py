@@ -17,8 +17,9 @@ from ..errors import InputError
 from .cells import wordiness
 from .header import SAMPLE_ROWS, Row, find_header, is_blank, known_names, name_columns
 from .limits import check_table
-from .raw import to_text, to_utf8, without_fence
-from .table import Request, Skipped, Table
+from .names import name_key
+from .raw import utf8_text
+from .table import Skipped, Table
 
 log = logging.getLogger("textkin")
 
@@ -30,42 +31,44 @@ _LARGE_BYTES = 1_000_000
 NumberedRow = tuple[int, list[str | None]]
 
 
-def read_lines(data: bytes, request: Request) -> Table:
-    lines = [line for line in to_text(data, request.encoding).split("\n") if line.strip()]
+def read_lines(data: bytes) -> Table:
+    lines = [line for line in utf8_text(data).split("\n") if line.strip()]
     return Table(pl.DataFrame({"text": lines}, schema={"text": pl.String}))
 
 
-def read_delimited(data: bytes, request: Request, is_table: bool) -> Table:
-    """Read a table. Unless its name says that it `is_table`, the file may hold a document per line."""
-    data = without_fence(to_utf8(data, request.encoding))
+def read_delimited(data: bytes, wanted: Sequence[str], is_table: bool) -> Table:
+    """Read UTF-8. Unless its name says that it `is_table`, the file may hold a document per line."""
     separator: str | None
     if declared := re.match(rb'"?sep=([\t -~])"?[,;\t]*(?=[\r\n])', data):
         separator, data = declared[1].decode(), data[declared.end() :]
     else:
-        separator = _find_separator(_head(data), request.columns, is_table)
-    if separator is None and not is_table and not request.columns:
+        separator = _find_separator(_head(data), wanted, is_table)
+    if separator is None and not is_table:
         first = _head(data).lstrip().partition("\n")[0]
-        if first.strip().casefold() != "text":
+        if name_key(first) not in ("text", *map(name_key, wanted)):
             log.info("Reading a document per line.")
-            return read_lines(data, Request(encoding="utf-8"))
+            return read_lines(data)
     separator = separator or _NO_SEPARATOR
     multiline = not (separator == "\t" and _every_line_is_a_row(data))
 
     sample = _sample(_head(data), separator, multiline)
     if not sample:
         raise InputError("it is empty")
-    position = find_header([row for _, row in sample], request.columns)
+    position = find_header([row for _, row in sample], wanted)
     header = None if position is None else sample[position][1]
     width = len(header) if header else Counter(len(row) for _, row in sample).most_common(1)[0][0]
     if position:
         log.info("Took line %d as the header and left out what is above it.", sample[position][0])
 
-    skipped: Skipped = []
+    titles = _title_rows(sample) if position is None else []
+    skipped: Skipped = [(f"line {line}", "it looks like a title") for line, _ in titles]
+    start = position or len(titles)
+
     frame = None
-    if len(data) > _LARGE_BYTES and not position and (multiline or b'"' not in data):
+    if len(data) > _LARGE_BYTES and not start and (multiline or b'"' not in data):
         frame = _read_well_formed(data, separator, width)
     if frame is None:
-        first_line = 0 if position is None else sample[position][0]
+        first_line = sample[start][0]
         rows = [
             row
             for row in split_rows(data.decode(errors="replace"), separator, multiline)
@@ -100,6 +103,14 @@ def split_rows(text: str, separator: str, multiline: bool = True) -> Iterator[Nu
                 yield first_line, row
             row = []
             first_line = line = line + 1
+
+
+def _title_rows(sample: list[NumberedRow]) -> list[NumberedRow]:
+    """Lone cells that a blank line parts from a table with no header."""
+    for position, (line, row) in enumerate(sample):
+        if not is_blank(row[1:]):
+            return sample[:position] if position and line > sample[position - 1][0] + 1 else []
+    return []
 
 
 def _head(data: bytes) -> str:

@@ -10,12 +10,11 @@ from .formats import (
     document_format,
     named_format,
     split_response,
+    unread_kind,
 )
 from .limits import Allowance, check_document
-from .raw import OLE_MAGIC, decompress, to_text
+from .raw import decompress, to_text
 from .table import Skipped
-
-_UNREAD = {b"{\\rtf": "RTF", OLE_MAGIC: "an old or password-protected Office file", b"%!PS": "PostScript"}
 
 
 def read_documents(
@@ -26,6 +25,8 @@ def read_documents(
     served_as, data = split_response(data)
     if format not in DOCUMENT_FORMATS:
         format = binary_format(data, allowance) or served_as or named_format(name) or document_format(data)
+    if served_as and format == served_as and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        data = data.replace(b"\0", b"")  # Padding, which browsers ignore.
     if format == "mbox":
         from .mail import read_message, split_mailbox
 
@@ -48,9 +49,8 @@ def _checked(document: dict[str, str]) -> dict[str, str]:
 
 
 def _text(data: bytes, name: str, format: str | None, encoding: str | None) -> str:
-    for signature, kind in _UNREAD.items():
-        if data.startswith(signature):
-            raise InputError(f"it is {kind}; save it as .docx, PDF or text")
+    if kind := unread_kind(data):
+        raise InputError(f"it is {kind}; save it as .docx, .xlsx, PDF or text")
     if format in TABLE_FORMATS:
         raise InputError("it is a table among documents; read it on its own")
     if format in ("zip", "tar"):

@@ -31,6 +31,11 @@ FORMATS = (*TABLE_FORMATS, *DOCUMENT_FORMATS)
 _BY_SUFFIX = {
     suffix: name for name, suffixes in (TABLE_FORMATS | DOCUMENT_FORMATS).items() for suffix in suffixes
 }
+_UNREAD = {
+    b"{\\rtf": "RTF",
+    b"%!PS": "PostScript",
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
+}
 _HEADERS = re.compile(rb"(?:HTTP/[\d.]+ \d{3}.*\n)?(?:[A-Za-z][\w -]{0,40}:.*\n(?:[ \t]+\S.*\n)*+)++")
 _HTML = re.compile(rb"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|title|body|h1|meta)\b")
 _SVMLIGHT = re.compile(rb"[^\s:]*+(?:\s++(?:qid|\d++):[-+.\w]++)*+\s*+(?:#.*)?")
@@ -57,6 +62,11 @@ def binary_format(data: bytes, allowance: Allowance) -> str | None:
     return "pdf" if data.startswith(b"%PDF-") else None
 
 
+def unread_kind(data: bytes) -> str | None:
+    """A description of a common format that has to be converted first."""
+    return next((kind for signature, kind in _UNREAD.items() if data.startswith(signature)), None)
+
+
 def header_block(data: bytes) -> tuple[set[bytes], int]:
     """The lower-case names of the mail or HTTP headers that start a file, and where they end."""
     block = _HEADERS.match(data, 0, 100_000)
@@ -67,7 +77,7 @@ def split_response(data: bytes) -> tuple[str | None, bytes]:
     """The format and body of a page that was saved with its HTTP headers; else None and all of the data."""
     names, end = header_block(data)
     is_response = data.startswith(b"HTTP/") or b"content-type" in names or {b"server", b"date"} <= names
-    if not (end and is_response) or names & {b"from", b"to", b"subject", b"received", b"message-id"}:
+    if not (end and is_response) or names & {b"from", b"to", b"subject", b"received"}:
         return None, data
     is_plain = re.search(rb"(?im)^content-type:\s*text/plain", data[:end])
     return "text" if is_plain and not _HTML.match(data, end, end + 5000) else "html", data[end:].lstrip()

@@ -5,11 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
+from typing import Any
 
 import polars as pl
 
-from .cells import as_text, wordiness
+from .cells import as_text, cell_text, column_of, wordiness
+from .limits import check_table
 from .names import CONVENTIONAL, distinct, name_key
+from .raw import without_surrogates
 
 log = logging.getLogger("textkin")
 
@@ -38,7 +41,10 @@ def find_header(sample: Sequence[Row], wanted: Sequence[str]) -> int | None:
     first_full = next(position for position, count in enumerate(filled) if count >= usual)
     known = [known_names(row, wanted) for row in rows[:_TITLE_ROWS]]
     best = max(range(len(known)), key=lambda position: (known[position], min(filled[position], usual)))
-    if known[best] >= 2:
+    # Further down, "Question" and "Feedback" could be values.
+    if known[best] >= 2 and (
+        best <= first_full or _are_names(rows[best]) or known[best] > known_names(rows[best], ())
+    ):
         return best
     for position in range(first_full, min(first_full + 5, len(known))):
         # Export details may be as wide as a sparse table, but a header is wider than they are.
@@ -48,18 +54,15 @@ def find_header(sample: Sequence[Row], wanted: Sequence[str]) -> int | None:
                 return position
             break
     # A header may leave a column unnamed, as pandas does for its index.
-    above = max(first_full - 1, 0)
-    if (
-        2 * filled[above] >= usual
-        and _heads(rows[above], rows[above + 1 :], False)
-        and known[above : above + 1] == [1]
-    ):
-        return above
-    return None
+    above = first_full - 1
+    is_wide = above >= 0 and filled[above] >= max(2, usual / 2)
+    return above if is_wide and _heads(rows[above], rows[first_full:], False) else None
 
 
 def _heads(row: list[str], below: list[list[str]], is_known: bool) -> bool:
     """Whether a row differs from those below it in the way that names differ from values."""
+    if not below:
+        return is_known or (len(row) > 2 and _are_names(row))
     differs = is_known
     below = [other for other in below if other != row]
     for position, name in enumerate(row):
@@ -73,8 +76,13 @@ def _heads(row: list[str], below: list[list[str]], is_known: bool) -> bool:
                 return False
             differs = True
         elif len(name.split()) <= 3 and name[-1] not in ".!?。！？":
-            differs |= 3 * len(name) <= median(map(len, values))
+            lengths = list(map(len, values))
+            differs |= (2 if len(name) < min(lengths) else 3) * len(name) <= median(lengths)
     return differs or _all_short_names(row, below)
+
+
+def _are_names(row: list[str]) -> bool:
+    return not any(_is_code(cell) or len(cell.split()) > 4 for cell in row)
 
 
 def _all_short_names(row: list[str], below: list[list[str]]) -> bool:
@@ -94,9 +102,24 @@ def _shape(cell: str) -> str:
     return re.sub(r"[-+]?\d[\d.,]*|\b[\da-f]{4,}\b", "0", cell)
 
 
+def grid_frame(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> pl.DataFrame:
+    """Named columns from non-blank rows of typed cells."""
+    width = max(map(len, rows))
+    check_table(len(rows), width)
+    sample = [[cell_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
+    position = find_header(sample, wanted)
+    if position:
+        log.info("Left out the title rows above the header.")
+    body = rows if position is None else rows[position + 1 :]
+    columns = {
+        str(at): column_of([row[at] if at < len(row) else None for row in body]) for at in range(width)
+    }
+    return name_columns(pl.DataFrame(columns), None if position is None else sample[position])
+
+
 def name_columns(frame: pl.DataFrame, header: Row | None) -> pl.DataFrame:
     """Name the data under a header, dropping columns that have neither a name nor a value."""
-    names = [" ".join((cell or "").split()) for cell in header or ()]
+    names = [" ".join(without_surrogates(cell or "").split()) for cell in header or ()]
     names += [""] * (frame.width - len(names))
     kept = [
         (name or f"column_{number}", column)

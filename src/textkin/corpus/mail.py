@@ -2,15 +2,19 @@
 
 import email
 import email.policy
+import encodings
 import re
-from email.message import EmailMessage
+from email.message import EmailMessage, Message
 
-from .raw import parsing, to_text, without_surrogates
+from .raw import parsing, to_text, unix_lines, without_surrogates
 from .styled import join_blocks
 
 
 def split_mailbox(data: bytes) -> list[bytes]:
     """An mbox file's messages. `mailbox` needs a path, and also splits at a body line that starts "From "."""
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     messages = re.split(rb"(?m)^From \S.*\n(?=[!-9;-~]+:)", data)
     return [re.sub(rb"(?m)^>(>*From )", rb"\1", message) for message in messages if message.strip()]
 
@@ -32,16 +36,10 @@ def _header(message: EmailMessage, name: str) -> str:
 
 def _body(message: EmailMessage, subtype: str, encoding: str | None) -> str:
     """All inline parts of one kind: a mailer may split the body around a picture."""
-    texts = []
+    texts: list[str] = []
     for part in message.walk():
         if part.get_content_type() == f"text/{subtype}" and not part.is_attachment():
-            payload = part.get_payload(decode=True)
-            assert isinstance(payload, bytes)
-            declared = part.get_content_charset()
-            # Mailers declare these two for whatever they were given.
-            text = to_text(
-                payload, encoding or (None if declared in ("us-ascii", "iso-8859-1") else declared)
-            )
+            text = _decoded(part, encoding)
             if subtype == "html":
                 from .markup import html_text
 
@@ -49,3 +47,13 @@ def _body(message: EmailMessage, subtype: str, encoding: str | None) -> str:
             else:
                 texts.append(text.strip())
     return join_blocks(texts)
+
+
+def _decoded(part: Message, encoding: str | None) -> str:
+    payload = part.get_payload(decode=True)
+    assert isinstance(payload, bytes)
+    declared = part.get_content_charset("").replace("-", "_")
+    # Mailers declare ASCII and Latin-1 for whatever they were given, and some invent names.
+    if encoding or declared in ("us_ascii", "iso_8859_1") or not encodings.search_function(declared):
+        return to_text(payload, encoding)
+    return unix_lines(payload.decode(declared, errors="replace"))

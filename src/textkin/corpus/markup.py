@@ -4,6 +4,8 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from ..errors import InputError
+from .limits import HTML_DEPTH, HTML_UNCLOSED_STYLES
 from .styled import HIGH, LOW, MEDIUM, StyledText, TextBuilder
 
 _HEADINGS = {"title", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -31,6 +33,11 @@ _BLOCKS = {
     *("legend", "li", "main", "menu", "nav", "noframes", "ol", "option", "p", "section", "summary", "table"),
     *("td", "th", "tr", "ul"),
 }
+_STYLES = {"b", "big", "code", "em", "font", "i", "s", "small", "strike", "strong", "tt", "u"}
+_SELF_CLOSING = {
+    *("a", "area", "base", "br", "col", "dd", "dt", "embed", "hr", "img", "input", "li", "link", "meta"),
+    *("option", "p", "param", "path", "source", "tbody", "td", "th", "tr", "wbr"),
+}
 _COLOURED = re.compile(
     r"(?<![-\w])color\s*:(?!\s*(?:black|#000(?:000)?\b|inherit|windowtext|rgb\(0, ?0, ?0\)))"
 )
@@ -39,6 +46,7 @@ _STRESSED = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)|font-style\s*:\s*ita
 
 def html_text(html: str) -> StyledText:
     """What a reader sees, plus meta keywords, the description and image alt text."""
+    _check_nesting(html)
     # A parser leaves the content of <noframes> as raw markup, yet it is all the text a frameset has.
     html = re.sub(r"(?i)<(/?)(?:frameset|noframes)\b", r"<\1div", html)
     text = TextBuilder()
@@ -68,6 +76,29 @@ def html_text(html: str) -> StyledText:
             inherited = max(weight, _weight(tag, attributes)), keeps_lines or tag in _PREFORMATTED
             pending += [(child, *inherited) for child in node.iter(include_text=True)][::-1]
     return text.finish()
+
+
+def _check_nesting(html: str) -> None:
+    """Parsing takes time in the square of the depth, and copies each unclosed style into every later block."""
+    if html.count("<") < 2 * HTML_UNCLOSED_STYLES:
+        return
+    unclosed: dict[str, list[str]] = {}
+    depth = 0
+    for slash, name, attributes in re.findall(r"<(/?)([a-z][^\s<>/]*+)([^<>]*+)>", html.lower()):
+        opened = unclosed.setdefault(name, [])
+        if slash and opened:
+            opened.pop()
+            depth -= 1
+        elif not (slash or name in _SELF_CLOSING or attributes.endswith("/")):
+            opened.append(attributes)
+            if (depth := depth + 1) > HTML_DEPTH:
+                raise InputError(
+                    f"its HTML is nested more than {HTML_DEPTH:,} levels deep, which is the limit"
+                )
+    if sum(len(set(unclosed.get(name, ()))) for name in _STYLES) > HTML_UNCLOSED_STYLES:
+        raise InputError(
+            f"its HTML leaves more than {HTML_UNCLOSED_STYLES} styles unclosed, which is the limit"
+        )
 
 
 def _weight(tag: str, attributes: dict[str, str | None]) -> float:

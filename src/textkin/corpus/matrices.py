@@ -10,19 +10,19 @@ from scipy.sparse import csr_matrix
 
 from ..errors import InputError
 from .limits import MATRIX_COLUMNS
-from .raw import to_text
-from .table import Request, Table
+from .raw import COMPRESSED_SUFFIXES, to_text
+from .table import Table
 
 _SVMLIGHT_LINE = re.compile(
     r"\s*+((?:[^\s:,]++(?:, ?)?)*+(?!:))?\s*+(?:qid:\S++\s*+)?((?:\d++:[^\s:]++\s*+)*+)"
 )
 
 
-def read_svmlight(data: bytes, request: Request) -> Table:
-    """Lines of `label term:value ...`. Term numbers are column numbers, so that files agree with each other."""
+def read_svmlight(text: str) -> Table:
+    """Lines of `label term:value ...`. Term numbers are column numbers, so that files agree."""
     labels: list[str] = []
     rows: list[tuple[int, str]] = []
-    for number, line in enumerate(to_text(data, request.encoding).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         line = line.partition("#")[0]
         if not line.strip():
             continue
@@ -37,10 +37,11 @@ def read_svmlight(data: bytes, request: Request) -> Table:
     return Table(column.to_frame(), matrix=_sparse_rows(rows, first_term=0))
 
 
-def read_cluto(data: bytes, request: Request, path: Path | None) -> Table:
+def read_cluto(text: str, path: Path | None) -> Table:
     """A sparse or dense `.mat` file, with labels from `.rclass` and ids from `.rlabel` files beside it."""
-    lines = enumerate(to_text(data, request.encoding).split("\n"), 1)
-    (_, first), *rows = ((number, line) for number, line in lines if not line.startswith("%"))
+    lines = enumerate(text.split("\n"), 1)
+    rows = [(number, line) for number, line in lines if not line.startswith("%")]
+    first = rows.pop(0)[1] if rows else ""
     if not re.fullmatch(r"\s*\d{1,12}(\s+\d{1,12}){1,2}\s*", first):
         raise InputError(f"a CLUTO matrix starts with 'rows columns non-zeros', not {first[:60]!r}")
     n_rows, n_columns, *n_values = map(int, first.split())
@@ -58,14 +59,17 @@ def read_cluto(data: bytes, request: Request, path: Path | None) -> Table:
         raise InputError(f"its first line promises {n_values[0]:,} values, but there are {found:,}")
 
     columns = {"id": [str(row + 1) for row in range(n_rows)]}
-    for name, suffix in (("id", ".rlabel"), ("label", ".rclass")) if path else ():
-        assert path
-        for beside in filter(Path.is_file, (Path(f"{path}{suffix}"), path.with_suffix(suffix))):
-            columns[name] = to_text(beside.read_bytes(), request.encoding).rstrip().split("\n")
+    for name, suffix in (("id", ".rlabel"), ("label", ".rclass")):
+        if beside := path and _file_beside(path, suffix):
+            columns[name] = to_text(beside.read_bytes(), None).rstrip().split("\n")
             if len(columns[name]) != n_rows:
                 raise InputError(f"it has {n_rows:,} rows, but {beside.name} has {len(columns[name]):,}")
-            break
     return Table(pl.DataFrame(columns), matrix=matrix)
+
+
+def _file_beside(path: Path, suffix: str) -> Path | None:
+    matrix = path.with_suffix("") if path.suffix in COMPRESSED_SUFFIXES else path
+    return next(filter(Path.is_file, (Path(f"{matrix}{suffix}"), matrix.with_suffix(suffix))), None)
 
 
 def _sparse_rows(
@@ -91,10 +95,9 @@ def _sparse_rows(
         (np.isfinite(values), values, "values must be finite numbers"),
     ):
         if not valid.all():
-            at = int(valid.argmin())
-            raise InputError(
-                f"line {rows[indptr.searchsorted(at, 'right') - 1][0]} has {numbers[at]:.15g}; {problem}"
-            )
+            at = valid.argmin()
+            number = rows[int(indptr.searchsorted(at, "right")) - 1][0]
+            raise InputError(f"line {number} has {numbers[at]:.15g}; {problem}")
     indices = terms.astype(np.int32) - first_term
     shape = len(rows), n_columns or int(indices.max(initial=0)) + 1
     matrix = csr_matrix((values.copy(), indices, indptr), shape)

@@ -58,7 +58,7 @@ def keep_columns(result: pl.DataFrame, corpus: Corpus, rows: Sequence[int] | Non
         rows = [positions[id] for id in result["id"]]
     taken = {name.casefold() for name in result.columns}
     kept = [
-        column.gather(rows)
+        column.gather(list(rows))
         for column in corpus.columns
         if not (column.name.casefold() == "id" and "id" in taken and as_text(column).to_list() == corpus.ids)
     ]

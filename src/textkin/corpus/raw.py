@@ -11,7 +11,6 @@ from ..errors import InputError
 from .limits import Allowance
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
-OLE_MAGIC = b"\xd0\xcf\x11\xe0"
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _COMPRESSION = re.compile(rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh\d1AY&SY)|(?P<lzma>\xfd7zXZ\x00)")
 
@@ -58,8 +57,8 @@ def zip_names(data: bytes, allowance: Allowance) -> list[str]:
         return archive.namelist()
 
 
-def to_utf8(data: bytes, encoding: str | None) -> bytes:
-    """Text as UTF-8 without a byte-order mark. `encoding` is detected if None."""
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """Text as UTF-8 without a byte-order mark, and the encoding it had, which is detected if None."""
     if encoding is None:
         import chardet
 
@@ -72,10 +71,10 @@ def to_utf8(data: bytes, encoding: str | None) -> bytes:
         )["encoding"]
         if encoding is None:
             raise InputError("it is not text, or its encoding is unusual and must be named with --encoding")
-        if encoding == "utf-8":
-            return data
+        if encoding == "utf-8" or (data.isascii() and encoding == "cp1252"):
+            return data, "utf-8"
     try:
-        return data.decode(encoding).removeprefix("\ufeff").encode()
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
     except UnicodeError as error:
@@ -84,7 +83,7 @@ def to_utf8(data: bytes, encoding: str | None) -> bytes:
 
 def to_text(data: bytes, encoding: str | None) -> str:
     """Text whose lines end in a line feed alone."""
-    return unix_lines(to_utf8(data, encoding).decode(errors="replace"))
+    return utf8_text(to_utf8(data, encoding)[0])
 
 
 def unix_lines(text: str) -> str:
@@ -100,3 +99,8 @@ def without_fence(data: bytes) -> bytes:
     """The table inside a Markdown code fence, as copied from a chat or a README."""
     fenced = re.fullmatch(rb"```\w*(\r?\n.*\n)```\s*", data, re.DOTALL)
     return fenced[1] if fenced else data
+
+
+def utf8_text(data: bytes) -> str:
+    """Like `to_text`, for what `to_utf8` returned."""
+    return unix_lines(data.decode(errors="replace"))

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from .delimited import read_delimited, read_lines
 from .folders import File, folder_files, tar_files, zip_files
-from .formats import DOCUMENT_FORMATS, FORMATS, binary_format, named_format, text_format
+from .formats import DOCUMENT_FORMATS, FORMATS, binary_format, named_format, text_format, unread_kind
 from .limits import Allowance
-from .raw import OLE_MAGIC, decompress
+from .raw import decompress, to_utf8, utf8_text, without_fence
+from .records import read_json, read_parquet
 from .roles import make_corpus
 from .table import Corpus, Request, Skipped, Table
 
@@ -88,6 +90,8 @@ def _load(source: str | os.PathLike[str], format: str | None, request: Request) 
         data = path.read_bytes() if path else sys.stdin.buffer.read()
         allowance = Allowance(len(data))
         data = decompress(data, allowance)
+        if not data or data.isspace():
+            raise InputError("it is empty")
         name = path.name if path else "-"
         signed = binary_format(data, allowance)
         if signed in ("zip", "tar"):
@@ -111,31 +115,32 @@ def _load(source: str | os.PathLike[str], format: str | None, request: Request) 
 def _lone_format(data: bytes, name: str, signed: str | None) -> str | None:
     """A .txt file by itself holds many documents, so only its content can tell its format."""
     named = named_format(name)
-    if named in (None, "xlsx") and data.startswith(OLE_MAGIC):
-        return "xlsx"
+    if named != "xlsx" and unread_kind(data):
+        return "text"  # The document reader names it.
     return signed or (text_format(data) if named in (None, "text") else named)
 
 
 def _read_table(data: bytes, path: Path | None, format: str | None, request: Request) -> Table:
-    """Hand the bytes to their format's reader, which is imported only now."""
-    if not data or data.isspace():
-        raise InputError("it is empty")
+    """Hand the bytes to their format's reader. Those with heavy imports load only now."""
     if request.sheet is not None and format != "xlsx":
         raise InputError("it is not a workbook and has no sheets; leave out --sheet")
-    if format in ("svmlight", "cluto"):
-        from .matrices import read_cluto, read_svmlight
-
-        return read_cluto(data, request, path) if format == "cluto" else read_svmlight(data, request)
-    if format in ("parquet", "json", "jsonl"):
-        from .records import read_json, read_parquet
-
-        return read_parquet(data) if format == "parquet" else read_json(data, request, format == "jsonl")
     if format == "xlsx":
         from .workbooks import read_workbook
 
         return read_workbook(data, request)
-    from .delimited import read_delimited, read_lines
+    if format == "parquet":
+        return read_parquet(data)
 
-    return (
-        read_lines(data, request) if format == "lines" else read_delimited(data, request, format is not None)
-    )
+    data, encoding = to_utf8(data, request.encoding)
+    if not (request.encoding or encoding.startswith("utf")):
+        log.info("Decoded the text as %s; --encoding overrides this.", encoding)
+    data = without_fence(data)
+    if format in ("svmlight", "cluto"):
+        from .matrices import read_cluto, read_svmlight
+
+        return read_cluto(utf8_text(data), path) if format == "cluto" else read_svmlight(utf8_text(data))
+    if format in ("json", "jsonl"):
+        return read_json(utf8_text(data), request.columns, format == "jsonl")
+    if format == "lines":
+        return read_lines(data)
+    return read_delimited(data, request.columns, is_table=format is not None)

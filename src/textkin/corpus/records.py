@@ -2,17 +2,18 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
 from ..errors import InputError
 from .cells import column_of
+from .header import grid_frame
 from .limits import JSON_DEPTH, check_table
-from .names import CONVENTIONAL, distinct, name_key
-from .raw import parsing, to_utf8, unix_lines, without_fence, without_surrogates
-from .table import Request, Skipped, Table
+from .names import CONVENTIONAL, distinct, listing, name_key
+from .raw import parsing, without_surrogates
+from .table import Skipped, Table
 
 log = logging.getLogger("textkin")
 
@@ -28,9 +29,8 @@ def read_parquet(data: bytes) -> Table:
             raise ValueError(panic) from None
 
 
-def read_json(data: bytes, request: Request, by_line: bool) -> Table:
+def read_json(text: str, wanted: Sequence[str], by_line: bool) -> Table:
     """Read one JSON value, or one per line. Either extension is often found on the other format."""
-    text = unix_lines(without_fence(to_utf8(data, request.encoding)).decode(errors="replace"))
     skipped: Skipped = []
     try:
         whole = _parse(text)
@@ -43,7 +43,10 @@ def read_json(data: bytes, request: Request, by_line: bool) -> Table:
         records = list(_values(text, skipped) if lines[0].strip() == "{" else _line_values(lines, skipped))
     else:
         is_one_line_record = by_line and isinstance(whole, dict) and "\n" not in text.strip()
-        records = [whole] if is_one_line_record else _find_records(whole, request)
+        records = [whole] if is_one_line_record else _find_records(whole, wanted)
+    if records and all(isinstance(record, list) for record in records) and any(records):
+        _check_depth(records, 1)
+        return Table(grid_frame(records, wanted), skipped)
     return Table(_frame(records), skipped)
 
 
@@ -77,51 +80,49 @@ def _values(text: str, skipped: Skipped) -> Iterator[Any]:
                 skipped.append((f"object {number}", f"it is not valid JSON: {error.msg}"))
 
 
-def _find_records(value: Any, request: Request, depth: int = 0) -> list[Any]:
+def _find_records(value: Any, wanted: Sequence[str]) -> list[Any]:
     """The rows in a list, in a wrapper such as {"data": [...]}, in columns, or under their ids."""
-    if depth > JSON_DEPTH:
-        raise InputError(_TOO_DEEP)
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
-    known = CONVENTIONAL.union(map(name_key, request.columns))
-    named = [item for key, item in value.items() if name_key(key) in known]
-    members = list(value.values())
-    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        names = distinct(map(str, value["columns"]), "_")
-        if all(isinstance(row, list) and len(row) == len(names) for row in value["data"]):
-            return [dict(zip(names, row, strict=True)) for row in value["data"]]
-    tables = {
-        key: item
-        for key, item in value.items()
-        if isinstance(item, list) and item and isinstance(item[0], dict)
-    }
-    if tables and not any(isinstance(item, str) for key, item in value.items() if name_key(key) == "text"):
-        if len(tables) > 1 and len({frozenset(rows[0]) for rows in tables.values()}) == 1:
-            return [{"group": key, **_as_record(row)} for key, rows in tables.items() for row in rows]
-        key = max(tables, key=lambda key: len(tables[key]))
-        log.info("Took the records under %r.", key)
-        return tables[key]
-    if members and all(isinstance(item, list) for item in members):
-        if len(members) > 1 and not named:
-            return [{"label": key, **_as_record(row)} for key, rows in value.items() for row in rows]
-        if len(set(map(len, members))) > 1:
-            raise InputError("its columns have different lengths")
-        return [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]
-    if members and all(isinstance(item, dict) for item in members):
-        if named or all(key.isdigit() for item in members for key in item):  # As pandas writes columns.
-            rows = dict.fromkeys(key for item in members for key in item)
-            check_table(len(rows), len(members))
-            return [{name: item.get(row) for name, item in value.items()} for row in rows]
-        if len(members) == 1 and len(inner := _find_records(members[0], request, depth + 1)) > 1:
-            return inner
-    if named or len(set(map(type, members))) > 1:
+    keys, asked = {name_key(key): item for key, item in value.items()}, set(map(name_key, wanted))
+    if any(isinstance(keys.get(key), str) for key in ("text", "body", "content", *asked)):
         return [value]
-    return [{"id": key, **_as_record(item)} for key, item in value.items()]
+    if all(isinstance(value.get(key), list) for key in ("columns", "data")):
+        return [value["columns"], *value["data"]]
+    has_names = not keys.keys().isdisjoint(CONVENTIONAL | asked)
+    kinds = set(map(type, value.values()))
+    if kinds == {dict} and (has_names or all(key.isdigit() for cells in value.values() for key in cells)):
+        rows = dict.fromkeys(row for cells in value.values() for row in cells)  # As pandas writes columns.
+        check_table(len(rows), len(value))
+        return [{name: cells.get(row) for name, cells in value.items()} for row in rows]
+    if len(value) > 1 and len(kinds) == 1 and not has_names:
+        if kinds == {list} and all(isinstance(row, str) for rows in value.values() for row in rows):
+            return [{"label": key, "text": row} for key, rows in value.items() for row in rows]
+        if kinds == {str} or (kinds == {dict} and set.intersection(*map(set, value.values()))):
+            return [{"id": key, **_as_record(item)} for key, item in value.items()]
+    if tables := dict(_tables(value, "", 1)):
+        path = max(tables, key=lambda path: len(tables[path]))
+        log.info("Took the records under %r.", path)
+        if others := [other for other in tables if other != path]:
+            log.warning("Left out the records under %s.", listing(others))
+        return tables[path]
+    if kinds == {list}:
+        if len(set(map(len, value.values()))) > 1:
+            raise InputError("its columns have different lengths")
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    return [value]
+
+
+def _tables(value: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
+    """Each list of objects, with the keys that lead to it."""
+    for key, item in value.items():
+        if isinstance(item, list) and item and isinstance(item[0], dict):
+            yield prefix + key, item
+        elif isinstance(item, dict) and depth < JSON_DEPTH:
+            yield from _tables(item, f"{prefix}{key}.", depth + 1)
 
 
 def _as_record(value: Any) -> dict[str, Any]:
-    if isinstance(value, list):
-        return {f"column_{number}": item for number, item in enumerate(value, 1)}
     return value if isinstance(value, dict) else {"text": value}
 
 

@@ -84,6 +84,8 @@ def _texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list[str]:
     longest = max(texts, key=len)
     check_document(len(longest), f"document {ids[texts.index(longest)]!r}")
     if not any(text.strip() for text in texts):
+        if table.styled:
+            raise InputError("it holds no text")
         raise InputError(f"every row is blank under {listing(names)}; choose another column with --text")
     return texts
 

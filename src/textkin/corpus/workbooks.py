@@ -5,6 +5,7 @@ import io
 import logging
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,8 @@ from typing import Any
 import polars as pl
 
 from ..errors import InputError
-from .cells import as_text, cell_text, column_of
-from .header import SAMPLE_ROWS, find_header, name_columns
-from .limits import check_table
+from .cells import as_text, cell_text
+from .header import grid_frame
 from .names import listing, name_key
 from .raw import parsing
 from .table import Request, Table
@@ -30,7 +30,10 @@ def read_workbook(data: bytes, request: Request) -> Table:
     """The named sheet, or else the visible sheet with the requested columns and the most rows."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    with parsing("workbook"), CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+    with (
+        parsing("workbook"),
+        CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=True) as book,
+    ):
         if request.sheet is None:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
@@ -48,14 +51,7 @@ def read_workbook(data: bytes, request: Request) -> Table:
     if len(grids) > 1:
         others = listing([other for other in grids if other != name])
         log.warning("Read only the sheet %r; --sheet chooses another (%s).", name, others)
-    rows = grids[name]
-    sample = [[cell_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
-    position = find_header(sample, request.columns)
-    if position:
-        log.info("Left out the title rows above the header.")
-    body = rows if position is None else rows[position + 1 :]
-    frame = pl.DataFrame({str(at): column_of([row[at] for row in body]) for at in range(len(rows[0]))})
-    return Table(name_columns(frame, None if position is None else sample[position]))
+    return Table(grid_frame(grids[name], request.columns))
 
 
 def _find_sheet(names: list[str], wanted: str) -> str:
@@ -67,12 +63,21 @@ def _find_sheet(names: list[str], wanted: str) -> str:
 
 
 def _rows(sheet: Any) -> list[list[Any]]:
-    """The non-blank rows. A workbook stores every number as a float, so whole ones become integers."""
-    check_table(sheet.height, sheet.width)
+    """The non-blank rows. A cell merged down several rows, as a label often is, belongs to each."""
+    from python_calamine import MergedCellsNotSupported
+
+    rows = sheet.to_python(empty_as_none=True)
+    filled = [row for row in rows if any(cell is not None and str(cell).strip() for cell in row)]
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if rows else ():
+            top, bottom, column = top - sheet.start[0], bottom - sheet.start[0], left - sheet.start[1]
+            if top >= 0 and 0 <= column < sheet.width:
+                for row in rows[top + 1 : bottom + 1]:
+                    row[column] = rows[top][column]
+    # A workbook stores every number as a float.
     return [
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in sheet.to_python(empty_as_none=True)
-        if any(cell is not None and str(cell).strip() for cell in row)
+        for row in filled
     ]
 
 
@@ -91,7 +96,7 @@ def write_workbook(frame: pl.DataFrame, path: Path) -> None:
     with xlsxwriter.Workbook(packed, options) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same table, the same bytes.
         bold = book.add_format({"bold": True})
-        formats = {
+        formats: dict[type, Any] = {
             datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
             datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
         }
@@ -113,7 +118,11 @@ def _fitted(column: pl.Series) -> Iterator[pl.Series]:
     """The column in a type that cells hold, split in several if its text is too long for them."""
     if column.dtype == pl.Float32:  # By way of text, or 0.1 would show as 0.100000001.
         yield column.cast(pl.String).cast(pl.Float64)
-    elif column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date) or (isinstance(column.dtype, pl.Datetime) and not column.dtype.time_zone):
+    elif (
+        column.dtype.is_numeric()
+        or column.dtype in (pl.Boolean, pl.Date)
+        or (isinstance(column.dtype, pl.Datetime) and not column.dtype.time_zone)
+    ):
         yield column
     else:
         texts = as_text(column)
@@ -122,7 +131,7 @@ def _fitted(column: pl.Series) -> Iterator[pl.Series]:
             yield texts
             return
         log.warning("Text in %r is too long for a cell, so it runs on in further columns.", column.name)
-        step = CELL_UNITS // 2 if astral.filter(too_long).any() else CELL_UNITS
+        step = CELL_UNITS // 2 if astral.filter(too_long).sum() else CELL_UNITS
         yield texts.str.slice(0, step).zip_with(too_long, texts)
         for part, start in enumerate(range(step, max(map(len, texts.filter(too_long))), step), 2):
             rest = texts.str.slice(start, step).zip_with(too_long, texts.clear(len(texts)))
