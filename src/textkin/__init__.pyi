@@ -12,3 +12,4 @@ from .search.neighbors import pairs as pairs
 from .search.neighbors import pairwise as pairwise
 from .search.transformer import NeighborsTransformer as NeighborsTransformer
 from .text.vectorizer import Vectorizer as Vectorizer
+from .choose.auto_classifier import AutoClassifier as AutoClassifier

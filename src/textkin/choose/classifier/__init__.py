@@ -1,0 +1,1 @@
+"""The members of `AutoClassifier` and the blend of their scores."""

@@ -1,0 +1,128 @@
+"""Kernels that serve LANES yes-or-no problems in one pass over a row.
+
+A table has a float32 row of LANES values per term or per document, so each stored entry of the matrix
+costs one vector instruction, whatever the number of problems.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import intrinsic
+from scipy import sparse
+
+from textkin.engine.intrinsics import LANES, add_scaled, load_lanes, store_lanes
+from textkin.runtime.jit import inlined, kernel
+
+
+class Entries(NamedTuple):
+    """A CSR matrix. Unsigned indices spare Numba its test for negative ones."""
+
+    indptr: np.ndarray
+    terms: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, rows: sparse.csr_array) -> "Entries":
+        terms = rows.indices.astype(np.int32, copy=False).view(np.uint32)
+        return cls(rows.indptr.astype(np.uint64), terms, rows.data.astype(np.float32, copy=False))
+
+
+def new_table(n_rows: int) -> np.ndarray:
+    """Zeros, starting on a cache line so that no row straddles one more than it must."""
+    room = np.zeros((n_rows + 1) * LANES, np.float32)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + n_rows * LANES].reshape(n_rows, LANES)
+
+
+def row_products(matrix: Entries, by_term: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """matrix[rows] @ by_term."""
+    products = new_table(len(rows))
+    _row_products(*matrix, np.ascontiguousarray(by_term, np.float32), rows, products)
+    return products
+
+
+def column_sums(matrix: Entries, by_row: np.ndarray, n_terms: int) -> np.ndarray:
+    """matrix.T @ by_row."""
+    sums = new_table(n_terms)
+    _column_sums(*matrix, np.ascontiguousarray(by_row, np.float32), np.flatnonzero(by_row.any(axis=1)), sums)
+    return sums
+
+
+@intrinsic
+def _times(_: Any, left: Any, right: Any) -> Any:
+    return left(left, right), lambda context, builder, signature, values: builder.fmul(*values)
+
+
+@inlined
+def _product(indptr: Any, terms: Any, values: Any, row: int, table: Any, out: Any, place: int) -> None:
+    """Add the row's product with `table` to out[place]."""
+    total = load_lanes(out, place * LANES)
+    for entry in range(indptr[row], indptr[row + 1]):
+        total = add_scaled(total, values[entry], load_lanes(table, terms[entry] * LANES))
+    store_lanes(out, place * LANES, total)
+
+
+@kernel
+def _row_products(indptr: Any, terms: Any, values: Any, table: Any, rows: Any, out: Any) -> None:
+    for place in range(len(rows)):
+        _product(indptr, terms, values, rows[place], table, out, place)
+
+
+@kernel
+def _column_sums(indptr: Any, terms: Any, values: Any, table: Any, rows: Any, out: Any) -> None:
+    for row in rows:
+        lanes = load_lanes(table, row * LANES)
+        for entry in range(indptr[row], indptr[row + 1]):
+            at = terms[entry] * LANES
+            store_lanes(out, at, add_scaled(load_lanes(out, at), values[entry], lanes))
+
+
+@kernel(reorder=True)
+def svm_pass(
+    indptr: np.ndarray,
+    terms: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    signs: np.ndarray,
+    squared_scales: np.ndarray,
+    inverse_norms: np.ndarray,
+    ridge: np.float32,
+    bias_square: np.float32,
+    duals: np.ndarray,
+    weights: np.ndarray,
+    biases: np.ndarray,
+    is_close: np.ndarray,
+    scratch: np.ndarray,
+) -> float:
+    """One pass of dual coordinate descent on the squared hinge loss (Hsieh et al. 2008).
+
+    A lane sees row x as the unit vector z = r·(s∘x), and skips it where its sign is 0. `weights` holds s∘w,
+    so that w·z = r·(weights·x) reads one table. `is_close` marks the rows near or inside some lane's
+    margin. Returns the sum of the squared steps.
+    """
+    zero, one = np.float32(0), np.float32(1)
+    rate = one / (one + bias_square + ridge)
+    total = 0.0
+    for row in rows:
+        for lane in range(LANES):
+            scratch[lane] = 0
+        _product(indptr, terms, values, row, weights, scratch, 0)
+        moved = close = zero
+        for lane in range(LANES):
+            sign, dual, inverse_norm = signs[row, lane], duals[row, lane], inverse_norms[row, lane]
+            gradient = sign * (scratch[lane] * inverse_norm + biases[lane]) - one + ridge * dual
+            step = max(-dual, -gradient * rate) * sign * sign
+            duals[row, lane] = dual + step
+            biases[lane] += step * sign * bias_square
+            scratch[lane] = step * sign * inverse_norm
+            moved += step * step
+            close += sign * sign if gradient < np.float32(0.15) else zero
+        is_close[row] = close > 0
+        if moved > 0:
+            total += moved
+            steps = load_lanes(scratch, 0)
+            for entry in range(indptr[row], indptr[row + 1]):
+                at = terms[entry] * LANES
+                change = _times(steps, load_lanes(squared_scales, at))
+                store_lanes(weights, at, add_scaled(load_lanes(weights, at), values[entry], change))
+    return total
