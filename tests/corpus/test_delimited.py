@@ -88,6 +88,16 @@ def test_no_header(save):
     assert (corpus.texts, corpus.labels) == (TEXTS, LABELS)
 
 
+def test_naming_a_numbered_column_denies_a_header(save):
+    path = save("t.csv", "a,Hi\nb,A much longer text\nc,Another long text\n")
+    assert (len(tk.read(path)), len(tk.read(path, text="column_2"))) == (2, 3)
+
+
+def test_a_question_over_repeating_labels_is_a_header(save):
+    path = save("t.csv", "Team,What could we do better?\n" + "a,Answer sooner\nb,Nothing at all\n" * 5)
+    assert tk.read(path, label="team").labels == tk.read(path).column("team").to_list() == ["a", "b"] * 5
+
+
 def test_values_that_look_like_column_names_are_no_header(save):
     rows = "1,Bug,Other,It fails on start\n2,Question,Feedback,How do I sign in to the app\n"
     assert len(tk.read(save("t.csv", "Ref,Kind,Source,Wrote\n" + rows))) == 2

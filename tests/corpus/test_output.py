@@ -16,8 +16,8 @@ FRAME = pl.DataFrame({"id": ["007", "8"], "text": ['é, "b"\nc', "d\te"], "label
 
 
 def sheets(path):
-    book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-    return [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+    book = CalamineWorkbook.from_path(path)
+    return [book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names]
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.TSV", "t.jsonl", "t.parquet", "t.xlsx"])

@@ -78,7 +78,7 @@ def read_delimited(data: bytes, wanted: Sequence[str], is_table: bool) -> Table:
     frame = _without_blank_rows(frame)
     if header is not None:
         frame = _without_header_rows(frame, skipped)
-    return Table(name_columns(frame, header), skipped)
+    return Table(name_columns(frame, header, wanted), skipped)
 
 
 def split_rows(text: str, separator: str, multiline: bool = True) -> Iterator[NumberedRow]:
@@ -114,7 +114,9 @@ def _title_rows(sample: list[NumberedRow]) -> list[NumberedRow]:
 
 
 def _head(data: bytes) -> str:
-    return data[:_SAMPLE_BYTES].decode(errors="ignore")
+    """The start of the file. A quoted cell that is cut short gets its closing quote."""
+    head = data[:_SAMPLE_BYTES].decode(errors="ignore")
+    return head + '"' if len(data) > _SAMPLE_BYTES and head.count('"') % 2 else head
 
 
 def _sample(head: str, separator: str, multiline: bool = True) -> list[NumberedRow]:

@@ -39,56 +39,74 @@ def find_header(sample: Sequence[Row], wanted: Sequence[str]) -> int | None:
     usual = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
     # Titles, export details and group names fill fewer cells than the table under them.
     first_full = next(position for position, count in enumerate(filled) if count >= usual)
+
     known = [known_names(row, wanted) for row in rows[:_TITLE_ROWS]]
     best = max(range(len(known)), key=lambda position: (known[position], min(filled[position], usual)))
     # Further down, "Question" and "Feedback" could be values.
-    if known[best] >= 2 and (
-        best <= first_full or _are_names(rows[best]) or known[best] > known_names(rows[best], ())
-    ):
+    is_wanted = known[best] > known_names(rows[best], ())
+    if known[best] >= 2 and (best <= first_full or is_wanted or _are_names(rows[best])):
         return best
-    for position in range(first_full, min(first_full + 5, len(known))):
-        # Export details may be as wide as a sparse table, but a header is wider than they are.
-        is_candidate = position == first_full or filled[position] > max(filled[:position])
-        if is_candidate and not any(count > filled[position] for count in filled[position : position + 2]):
-            if _heads(rows[position], rows[position + 1 :], bool(known[position])):
-                return position
-            break
-    # A header may leave a column unnamed, as pandas does for its index.
-    above = first_full - 1
-    is_wide = above >= 0 and filled[above] >= max(2, usual / 2)
-    return above if is_wide and _heads(rows[above], rows[first_full:], False) else None
+
+    # Export details may be as wide as a sparse table, and a header may leave a column unnamed.
+    candidates = [
+        first_full + (filled[first_full + 1 :][:1] > [filled[first_full]]),
+        first_full,
+        first_full - 1,
+    ]
+    for position in dict.fromkeys(candidates):
+        row = rows[position]
+        is_wide = position >= first_full or (position >= 0 and filled[position] >= max(2, usual / 2))
+        # Asking for column_2 says that the second column has no name.
+        is_denied = any(row[number - 1 : number] > [""] for number in _numbers(wanted))
+        if is_wide and not is_denied and _heads(row, rows[position + 1 :], known_names(row, ()) > 0):
+            return position
+    return None
+
+
+def _numbers(wanted: Sequence[str]) -> list[int]:
+    return [int(match[1]) for name in wanted if (match := re.fullmatch(r"column(\d{1,5})", name_key(name)))]
 
 
 def _heads(row: list[str], below: list[list[str]], is_known: bool) -> bool:
     """Whether a row differs from those below it in the way that names differ from values."""
-    if not below:
+    below = [other for other in below if other != row or len(row) == 1]
+    columns = [
+        (name, values)
+        for position, name in enumerate(row)
+        if name and (values := [other[position] for other in below if other[position : position + 1] > [""]])
+    ]
+    if not columns:
         return is_known or (len(row) > 2 and _are_names(row))
     differs = is_known
-    below = [other for other in below if other != row]
-    for position, name in enumerate(row):
-        values = [other[position] for other in below if position < len(other) and other[position]]
-        if not name or not values:
-            continue
+    for name, values in columns:
         if name in values or len(name) > 300:
             return False
         if all(map(_is_code, values)):
             if _is_code(name) and _shape(name) in map(_shape, values):
                 return False
             differs = True
-        elif len(name.split()) <= 3 and name[-1] not in ".!?。！？":
-            lengths = list(map(len, values))
-            differs |= (2 if len(name) < min(lengths) else 3) * len(name) <= median(lengths)
-    return differs or _all_short_names(row, below)
+        # Where every value has been seen before, one never seen again is a name.
+        differs |= len(values) >= 10 and min(Counter(values).values()) > 1
+        is_keywords = len(values) >= 4 and all(value.islower() and " " not in value for value in values)
+        differs |= is_keywords and name[0].isupper() and name.lower() not in values
+    name, texts = max(columns, key=lambda column: sum(map(len, column[1])))
+    return differs or _names_texts(name, texts)
+
+
+def _names_texts(name: str, texts: list[str]) -> bool:
+    """Whether a cell is too slight to be one of the texts under it."""
+    lengths = list(map(len, texts))
+    ratio, is_shortest = median(lengths) / len(name), len(name) < min(lengths)
+    if len(name.split()) > 3 or name[-1] in ".!?。！？":
+        return is_shortest and ratio >= 4 and len(name) <= 100
+    is_word_over_phrases = re.fullmatch(r"[A-Za-z_.]+\d?", name) and all(
+        len(text.split()) > 1 for text in texts
+    )
+    return ratio >= (2 if is_shortest else 3) or bool(is_word_over_phrases)
 
 
 def _are_names(row: list[str]) -> bool:
     return not any(_is_code(cell) or len(cell.split()) > 4 for cell in row)
-
-
-def _all_short_names(row: list[str], below: list[list[str]]) -> bool:
-    """Single words over a column of phrases."""
-    phrases = sum(any(" " in cell for cell in other) for other in below)
-    return all(re.fullmatch(r"[A-Za-z_.]*", name) for name in row) and phrases >= 0.8 * len(below) > 0
 
 
 def _is_code(cell: str) -> bool:
@@ -114,10 +132,10 @@ def grid_frame(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> pl.DataF
     columns = {
         str(at): column_of([row[at] if at < len(row) else None for row in body]) for at in range(width)
     }
-    return name_columns(pl.DataFrame(columns), None if position is None else sample[position])
+    return name_columns(pl.DataFrame(columns), None if position is None else sample[position], wanted)
 
 
-def name_columns(frame: pl.DataFrame, header: Row | None) -> pl.DataFrame:
+def name_columns(frame: pl.DataFrame, header: Row | None, wanted: Sequence[str]) -> pl.DataFrame:
     """Name the data under a header, dropping columns that have neither a name nor a value."""
     names = [" ".join(without_surrogates(cell or "").split()) for cell in header or ()]
     names += [""] * (frame.width - len(names))
@@ -128,7 +146,7 @@ def name_columns(frame: pl.DataFrame, header: Row | None) -> pl.DataFrame:
     ]
     names, columns = distinct((name for name, _ in kept), "_"), [column for _, column in kept]
     if header is None:
-        names = _conventional_names(columns) or names
+        names = names if _numbers(wanted) else _conventional_names(columns) or names
         log.info("Found no header row; the columns are called %s.", ", ".join(names))
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
 

@@ -50,7 +50,7 @@ def read(
     try:
         table = _load(source, format, request)
         if not table.frame.height:
-            raise InputError(_why_empty(table))
+            raise InputError(_why_empty(table, Path(name).name))
         corpus = make_corpus(table, texts, label, id)
     except FileNotFoundError:
         raise InputError(f"{_one_line(name)}: there is no such file or folder") from None
@@ -72,7 +72,9 @@ def _one_line(message: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], message)
 
 
-def _why_empty(table: Table) -> str:
+def _why_empty(table: Table, name: str) -> str:
+    if len(table.skipped) == 1 and table.skipped[0][0] == name:
+        return table.skipped[0][1]
     if table.skipped:
         return "nothing in it could be read; {}: {}".format(*table.skipped[0])
     return "it has a header but no rows" if table.frame.width > 1 else "it holds no documents"

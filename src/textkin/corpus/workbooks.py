@@ -32,14 +32,14 @@ def read_workbook(data: bytes, request: Request) -> Table:
 
     with (
         parsing("workbook"),
-        CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=True) as book,
+        CalamineWorkbook.from_filelike(io.BytesIO(data)) as book,
     ):
         if request.sheet is None:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         else:
             names = [_find_sheet(book.sheet_names, str(request.sheet))]
-        grids = {name: rows for name in names if (rows := _rows(book.get_sheet_by_name(name)))}
+        grids = {name: rows for name in names if (rows := _rows(book, name))}
     if not grids:
         raise InputError("it is empty" if request.sheet is None else f"the sheet {names[0]!r} is empty")
 
@@ -62,10 +62,11 @@ def _find_sheet(names: list[str], wanted: str) -> str:
     raise InputError(f"there is no sheet {wanted!r}; the sheets are {listing(names)}")
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
+def _rows(book: Any, name: str) -> list[list[Any]]:
     """The non-blank rows. A cell merged down several rows, as a label often is, belongs to each."""
     from python_calamine import MergedCellsNotSupported
 
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     rows = sheet.to_python(empty_as_none=True)
     filled = [row for row in rows if any(cell is not None and str(cell).strip() for cell in row)]
     with suppress(MergedCellsNotSupported):
