@@ -38,6 +38,8 @@ class Measure:
     """Whether `compare` tries it unasked."""
     tuning: ClassVar[dict[str, tuple[float, ...]]] = {}
     """Values of a setting that `compare` chooses among, the preferred first."""
+    takes_rows: ClassVar[bool] = False
+    """Whether a matrix, or a vectorizer's rows, can stand in for its own representation."""
     has_origin: ClassVar[bool] = False
     """Whether a matrix's zero row is a point like any other."""
     squared: ClassVar[bool] = False

@@ -136,7 +136,7 @@ def unwrap(docs: Any) -> Any:
 def representation_for(measure: Measure, from_text: bool, vectorizer: Any, n_jobs: int | None) -> Any:
     if vectorizer is None:
         return measure.representation(n_jobs) if from_text else None
-    if not isinstance(measure, VectorMeasure):
+    if not measure.takes_rows:
         raise InputError(f"{measure} has a representation of its own, so it takes no vectorizer")
     if isinstance(vectorizer, TermModel):
         return replace(vectorizer)

@@ -37,6 +37,7 @@ class VectorMeasure(Measure):
     """With `weighting`: how texts become rows when the caller gives no vectorizer."""
     costly: ClassVar[bool] = True
     """False for a `term` of one or two operations."""
+    takes_rows = True
 
     @staticmethod
     def row(weights: np.ndarray) -> np.ndarray:
@@ -97,6 +98,8 @@ class VectorMeasure(Measure):
         return TermModel(self.weighting, self.norm, stop_words="auto", stem="auto", n_jobs=n_jobs)
 
     def read_matrix(self, data: Any) -> sp.csr_array:
+        if not self.takes_rows:
+            return super().read_matrix(data)
         matrix = as_matrix(data)
         if not self.signed and matrix.data.min(initial=0) < 0:
             raise InputError(
