@@ -1,4 +1,5 @@
 from .base import Measure as Measure
+from .embedding import Embedding as Embedding
 from .geometric import Cosine as Cosine
 from .geometric import Dice as Dice
 from .geometric import Euclidean as Euclidean
