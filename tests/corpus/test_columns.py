@@ -33,7 +33,7 @@ def test_repeated_and_blank_ids_stay_apart(save):
 
 
 def test_labels_are_as_typed(save):
-    corpus = tk.read(save("t.csv", "text,label\na,01\nb,1.0\nc,NA\nd,None\ne,cafe\u0301\nf,café\u00a0\n"))
+    corpus = tk.read(save("t.csv", "text,label\na,01\nb,1.0\nc,NA\0\nd,None\ne,cafe\u0301\nf,café\u00a0\n"))
     assert corpus.labels == ["01", "1.0", "NA", "None", "café", "café"]
 
 

@@ -10,13 +10,14 @@ import tarfile
 import zipfile
 from collections import Counter
 from email.message import EmailMessage
+from pathlib import Path
 
 import docx
 import polars as pl
 import pytest
 
 import textkin as tk
-from textkin.corpus import limits, write_table
+from textkin.corpus import FORMATS, limits, write_table
 
 
 def spans(text):
@@ -253,3 +254,11 @@ def test_webkb_pages(shared_data, tmp_path):
     assert Counter(corpus.labels) == Counter(member.name.split("/")[1] for member in members)
     assert len(set(corpus.labels)) == 7
     assert not any(text.startswith(("Date:", "Server:", "MIME-Version:")) for text in corpus.texts)
+
+
+def test_the_manual_states_every_limit_and_format():
+    manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+    for name, limit in vars(limits).items():
+        if name.isupper():
+            assert f" {limit:,} " in manual or f" {limit // 10**6} MB" in manual, name
+    assert all(f"`{name}`" in manual for name in FORMATS)

@@ -63,6 +63,16 @@ def test_formulas_stay_text_in_csv(tmp_path, capsysbinary):
     assert set(scores[1:]) == {"-0.5"}
 
 
+def test_standard_output_that_takes_a_byte_at_a_time_gets_everything(monkeypatch):
+    class Trickle(io.BytesIO):
+        def write(self, data):
+            return super().write(data[:1])
+
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(out := Trickle(), encoding="ascii"))
+    write_table(pl.DataFrame({"text": ["é"]}), None)
+    assert out.getvalue() == "text\né\n".encode()
+
+
 def test_formulas_stay_text_in_xlsx(tmp_path):
     frame = pl.DataFrame({"=name": FORMULAS}).with_columns(score=pl.lit(-0.1, pl.Float32), big=2**60)
     write_table(frame, path := tmp_path / "t.xlsx")

@@ -16,8 +16,8 @@ import polars as pl
 from ..errors import InputError
 from .cells import wordiness
 from .header import SAMPLE_ROWS, Row, find_header, is_blank, known_names, name_columns
-from .limits import check_table
-from .names import name_key
+from .limits import TABLE_COLUMNS, check_table
+from .names import TEXT_NAMES, name_key
 from .raw import utf8_text
 from .table import Skipped, Table
 
@@ -25,7 +25,7 @@ log = logging.getLogger("textkin")
 
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\ud800"  # Decoded text never holds a surrogate.
-_SAMPLE_BYTES = 200_000
+_SAMPLE_BYTES = 2_000_000
 _LARGE_BYTES = 1_000_000
 
 NumberedRow = tuple[int, list[str | None]]
@@ -45,7 +45,7 @@ def read_delimited(data: bytes, wanted: Sequence[str], is_table: bool) -> Table:
         separator = _find_separator(_head(data), wanted, is_table)
     if separator is None and not is_table:
         first = _head(data).lstrip().partition("\n")[0]
-        if name_key(first) not in ("text", *map(name_key, wanted)):
+        if name_key(first) not in (*TEXT_NAMES, *map(name_key, wanted)):
             log.info("Reading a document per line.")
             return read_lines(data)
     separator = separator or _NO_SEPARATOR
@@ -133,6 +133,9 @@ def _find_separator(head: str, wanted: Sequence[str], is_table: bool) -> str | N
         if not widths:
             continue
         width, count = widths.most_common(1)[0]
+        if width > TABLE_COLUMNS and not is_table:
+            continue
+        check_table(len(rows), width)
         share = count / len(rows)
         position = find_header(rows, wanted)
         header = [] if position is None else rows[position]

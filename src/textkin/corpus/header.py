@@ -42,6 +42,8 @@ def find_header(sample: Sequence[Row], wanted: Sequence[str]) -> int | None:
 
     known = [known_names(row, wanted) for row in rows[:_TITLE_ROWS]]
     best = max(range(len(known)), key=lambda position: (known[position], min(filled[position], usual)))
+    if max(filled) == 1 and rows[best] == ["text"]:
+        return best
     # Further down, "Question" and "Feedback" could be values.
     is_wanted = known[best] > known_names(rows[best], ())
     if known[best] >= 2 and (best <= first_full or is_wanted or _are_names(rows[best])):

@@ -42,6 +42,6 @@ def check_document(n_characters: int, which: str = "the text") -> None:
 def check_table(n_rows: int, n_columns: int) -> None:
     if n_columns > TABLE_COLUMNS or n_rows * n_columns > TABLE_CELLS:
         raise InputError(
-            f"{n_rows:,} rows by {n_columns:,} columns is over the limit of {TABLE_COLUMNS:,} columns "
+            f"a table of {n_rows:,} by {n_columns:,} columns is over the limit of {TABLE_COLUMNS:,} columns "
             f"or {TABLE_CELLS:,} cells; keep only the columns you need"
         )

@@ -28,7 +28,9 @@ def write_table(
         sys.stdout.flush()
         text = _for_spreadsheets(frame).write_csv()
         if hasattr(sys.stdout, "buffer"):  # UTF-8 and line feeds, whatever the locale.
-            sys.stdout.buffer.write(text.encode())
+            unwritten = memoryview(text.encode())
+            while unwritten:  # An unbuffered stream may take only a part.
+                unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
         else:
             sys.stdout.write(text)
         sys.stdout.flush()

@@ -132,5 +132,5 @@ def _label_set(items: list[Any] | None) -> list[str]:
 
 
 def _clean(label: str | None) -> str | None:
-    # macOS stores accents as separate characters, which would split one class in two.
-    return unicodedata.normalize("NFC", label or "").strip() or None
+    # macOS stores accents as separate characters, which would split one class in two. So would NUL padding.
+    return unicodedata.normalize("NFC", label or "").replace("\0", "").strip() or None
