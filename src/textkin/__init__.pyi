@@ -1,7 +1,18 @@
 from . import measures as measures
+from .choose.auto_classifier import AutoClassifier as AutoClassifier
 from .choose.auto_clusterer import AutoClusterer as AutoClusterer
+from .choose.comparison import compare as compare
+from .classify.baselines import LinearSVM as LinearSVM
+from .classify.baselines import NaiveBayes as NaiveBayes
 from .classify.knn import KNNClassifier as KNNClassifier
+from .classify.mlknn import MLkNN as MLkNN
+from .classify.rocchio import Rocchio as Rocchio
+from .classify.similarity_nb import SimilarityNB as SimilarityNB
 from .cluster.kmeans import KMeans as KMeans
+from .cluster.mvsc import MVSC as MVSC
+from .cluster.naming import describe_clusters as describe_clusters
+from .cluster.shc import SHC as SHC
+from .cluster.viewpoints import multi_viewpoint_similarity as multi_viewpoint_similarity
 from .corpus.reader import read as read
 from .corpus.table import Corpus as Corpus
 from .errors import InputError as InputError
@@ -11,5 +22,6 @@ from .search.neighbors import nearest as nearest
 from .search.neighbors import pairs as pairs
 from .search.neighbors import pairwise as pairwise
 from .search.transformer import NeighborsTransformer as NeighborsTransformer
+from .store.models import load as load
+from .store.models import save as save
 from .text.vectorizer import Vectorizer as Vectorizer
-from .choose.auto_classifier import AutoClassifier as AutoClassifier

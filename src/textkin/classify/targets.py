@@ -71,6 +71,11 @@ class Targets:
         return self.codes.ndim == 2
 
     @property
+    def indicator(self) -> np.ndarray:
+        """A row of booleans per document, whichever kind of data this is."""
+        return self.codes if self.is_multilabel else self.codes[:, None] == np.arange(len(self.classes))
+
+    @property
     def priors(self) -> np.ndarray:
         counts = (
             self.codes.sum(axis=0)

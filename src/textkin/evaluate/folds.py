@@ -8,14 +8,17 @@ import scipy.sparse as sp
 
 
 def copy_groups(docs: Any) -> np.ndarray:
-    """A number per document, shared by copies: equal CSR rows, or texts equal but for case and spacing."""
+    """A number per document, shared by copies: equal CSR rows, or texts equal but for case and spacing.
+
+    Empty documents are copies of nothing.
+    """
     if sp.issparse(docs):
         entries = map(slice, docs.indptr, docs.indptr[1:])
         keys: Any = (docs.indices[row].tobytes() + docs.data[row].tobytes() for row in entries)
     else:
         keys = ("".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in docs)
     first: dict[Any, int] = {}
-    return np.array([first.setdefault(key, len(first)) for key in keys], np.int64)
+    return np.array([first.setdefault(key or row, len(first)) for row, key in enumerate(keys)], np.int64)
 
 
 def assign_folds(groups: np.ndarray, strata: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:

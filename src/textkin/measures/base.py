@@ -36,6 +36,8 @@ class Measure:
     """Whether negative weights make sense."""
     by_default: ClassVar[bool] = False
     """Whether `compare` tries it unasked."""
+    downloads: ClassVar[bool] = False
+    """Whether using it may fetch a model. Such a measure runs only when it is named."""
     tuning: ClassVar[dict[str, tuple[float, ...]]] = {}
     """Values of a setting that `compare` chooses among, the preferred first."""
     takes_rows: ClassVar[bool] = False

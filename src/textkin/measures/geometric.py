@@ -96,6 +96,7 @@ class Tanimoto(DotMeasure):
     bounds = (0, 1)
     metric = "on binary rows"
     by_default = True
+    norm = "l2"
     finish = over_union
 
 
@@ -105,6 +106,7 @@ class Dice(DotMeasure):
     source = "Dice 1945"
     bounds = (0, 1)
     by_default = True
+    norm = "l2"
     finish = over_mean
 
 

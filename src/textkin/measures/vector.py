@@ -124,8 +124,26 @@ class VectorMeasure(Measure):
     def centres(self, points: "Points", labels: np.ndarray, k: int) -> Centres:
         return _mean_centres(self.averaged(points), points.space, labels, k)
 
+    @property
+    def has_mean_centres(self) -> bool:
+        return type(self).centres is VectorMeasure.centres
+
+    def contrasted_centres(self, points: "Points", labels: np.ndarray, k: int, gamma: float) -> Centres:
+        """max(0, each group's mean - gamma * the mean of the other groups' rows)."""
+        if not self.has_mean_centres or points.features.data.min(initial=0) < 0:
+            raise InputError(
+                f"gamma needs centres that are means of non-negative rows; under {self} use gamma=0"
+            )
+        means, sizes = group_sums(self.averaged(points), labels, k)[0], group_sizes(labels, k)
+        rest = (means.sum(axis=0)[means.indices] - means.data) * per_entry(
+            means, inverse(sizes.sum() - sizes)
+        )
+        means.data = np.maximum(means.data / per_entry(means, sizes) - gamma * rest, 0)
+        means.eliminate_zeros()
+        return VectorCentres(points.space, means)
+
     def reassigner(self, points: "Points", k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-        if type(self).centres is not VectorMeasure.centres:
+        if not self.has_mean_centres:
             return super().reassigner(points, k)
         matrix = self.averaged(points)
         return lambda labels: _mean_centres(matrix, points.space, labels, k).closest(points)

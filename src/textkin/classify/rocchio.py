@@ -1,0 +1,52 @@
+"""Classification by the closest class prototype."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from textkin.classify.base import Classifier
+from textkin.classify.targets import Targets
+from textkin.measures.space import Points
+from textkin.runtime.settings import check_number
+
+
+class Rocchio(Classifier):
+    """A prototype is the class's centre under the measure, or max(0, its mean - gamma * the rest's mean).
+
+    `predict_proba` is a softmax of `prototype_scores`: it orders the classes, but is not calibrated.
+    """
+
+    def __init__(
+        self,
+        measure: Any = "cosine",
+        *,
+        gamma: float = 0.0,
+        vectorizer: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.measure = measure
+        self.gamma = gamma
+        self.vectorizer = vectorizer
+        self.n_jobs = n_jobs
+
+    def _learn(self, points: Points, targets: Targets) -> None:
+        k = len(targets.classes)
+        # An empty document would only dilute its class, unless the class has nothing else.
+        has_text = np.bincount(targets.codes, ~points.blank, k) > 0
+        members = np.where(points.blank & has_text[targets.codes], -1, targets.codes)
+        if check_number("gamma", self.gamma, 0):
+            self.centres_ = points.space.vector_measure.contrasted_centres(points, members, k, self.gamma)
+        else:
+            self.centres_ = points.centres(members, k)
+        self.spread_ = float(self.centres_.scores(points).std(axis=1).mean()) or 1.0
+
+    def prototype_scores(self, X: Any) -> np.ndarray:
+        """Each document against each class's prototype, in the measure's own units."""
+        return self.centres_.scores(self._encode(X))
+
+    def _probabilities(self, points: Points) -> np.ndarray:
+        closeness = points.measure.closeness(self.centres_.scores(points))
+        probabilities = softmax(closeness / self.spread_, axis=1)
+        probabilities[np.ptp(closeness, axis=1) == 0] = self.targets_.priors
+        return probabilities

@@ -1,0 +1,31 @@
+"""The command line. Commands import the library only when they run, so that --help is instant."""
+
+from typing import Any
+
+import click
+
+from textkin.cli.compare import compare
+from textkin.cli.console import show_remarks
+from textkin.errors import InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with show_remarks():
+                return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError as error:
+            raise click.ClickException(f"out of memory. {error}") from None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="textkin")
+def main() -> None:
+    """Find similar documents, classify and cluster them, and learn which measure suits them."""
+
+
+main.add_command(compare)
