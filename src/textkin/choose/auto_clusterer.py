@@ -3,18 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from textkin.choose.clusterer.recipe import find_clusters
+from textkin.search.estimator import MeasureEstimator
 
 
-class AutoClusterer(ClusterMixin, BaseEstimator):
+class AutoClusterer(ClusterMixin, MeasureEstimator):
     """Group documents by topic and name the groups, with nothing to tune.
 
     Several fast clusterers run at several sizes, and the result is the partition on which they agree.
     Above 20,000 documents they run on a sample of that size, and the rest then join its clusters.
-    `docs` is texts, what `read` returns, or a matrix of counts, weights or signed features.
+    `X` is texts, what `read` returns, or a matrix of counts, weights or signed features.
 
     Parameters
     ----------
@@ -35,6 +36,8 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
     model_ : the fitted `Clusters`, whose `assign` gives new documents' scores as well
     """
 
+    measure = "cosine"  # of `scores_`
+
     def __init__(
         self, n_clusters: int | None = None, random_state: Any = 0, n_jobs: int | None = None
     ) -> None:
@@ -42,19 +45,15 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, docs: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None) -> Self:
         """Find and name the clusters. `y` is ignored."""
+        docs = self._checked(X, reset=True)
         self.model_ = model = find_clusters(docs, self.n_clusters, self.random_state, self.n_jobs)
         self.labels_, self.scores_, self.n_clusters_ = model.labels, model.scores, model.n_clusters
         self.names_, self.key_phrases_, self.typical_ = model.names, model.key_phrases, model.typical
         return self
 
-    def predict(self, docs: Any) -> np.ndarray:
+    def predict(self, X: Any) -> np.ndarray:
         """Each document's cluster, or -1 if it has no known term. Training documents get `labels_`."""
         check_is_fitted(self)
-        return self.model_.assign(docs, self.n_jobs)[0]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.string = True
-        return tags
+        return self.model_.assign(self._checked(X, reset=False), self.n_jobs)[0]

@@ -8,8 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 import Stemmer
 
+from textkin.engine.groups import group_members
 from textkin.engine.rows import as_matrix
 from textkin.errors import InputError
+from textkin.measures.space import unwrap
 from textkin.text.inputs import as_texts, is_text
 from textkin.text.language import WordRules
 from textkin.text.scripts import _UNSPACED_RANGES
@@ -22,6 +24,7 @@ _CLUSTER_CHARACTERS, _TOTAL_CHARACTERS = (20_000, 150_000), 1_500_000
 _LONGEST_WORD = 30
 _MOST_WORDS, _MOST_CHARACTERS = 3, 8  # in a phrase, for scripts with and without spaces
 _CANDIDATES = 120
+_MOST_LABELS = 100_000
 _UNSPACED = re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in _UNSPACED_RANGES) + "]")
 # No phrase runs across punctuation, and the parts of an address are not words.
 _BREAK = re.compile(r"https?://[!-~]+|www\.[!-~]+|@[!-~]+|[,;:()\[\]\"“”|，、；：（）《》「」]")
@@ -41,16 +44,16 @@ def describe_clusters(docs: Any, labels: Any, rules: WordRules | None = None) ->
     names are equal. Large clusters are judged by an even sample of their documents' openings. For a
     matrix the phrases are column numbers: x0, x1, ... `rules` saves detecting the language again.
     """
+    docs = unwrap(docs)
     docs = as_texts(docs) if is_text(docs) else as_matrix(docs)
     labels, n = np.asarray(labels), len(docs) if isinstance(docs, list) else docs.shape[0]
     if labels.shape != (n,) or (n and labels.dtype.kind not in "iu"):
         raise InputError(
             f"labels must be {n} whole numbers, one a document; got {labels.dtype} {labels.shape}"
         )
-    order = np.argsort(labels, kind="stable")
-    members = np.split(order, labels[order].searchsorted(np.arange(labels.max(initial=-1).astype(int) + 1)))[
-        1:
-    ]
+    if n and not -1 <= labels.min() <= labels.max() < max(n, _MOST_LABELS):
+        raise InputError(f"labels must count up from 0, or be -1; got {labels.min()} to {labels.max()}")
+    members = group_members(labels.astype(np.int64), int(labels.max()) + 1) if n else []
     if not members:
         return Descriptions([], [])
     if isinstance(docs, list):

@@ -50,7 +50,13 @@ def random_partitions(n: int, sizes: Sequence[int], rng: np.random.Generator) ->
     return np.stack([rng.permutation(n) % k for k in sizes], axis=1)
 
 
-def cluster_sums(rows: Packed, columns: np.ndarray, width: int) -> np.ndarray:
+def row_kinds(rows: sp.csr_array) -> np.ndarray:
+    """A number for each unit row, from 0 up, that only its copies share."""
+    shadows = rows @ np.random.default_rng(0).standard_normal(rows.shape[1])
+    return np.unique(shadows.round(12), return_inverse=True)[1]
+
+
+def _cluster_sums(rows: Packed, columns: np.ndarray, width: int) -> np.ndarray:
     """A table with a row per term, where each row is added to its `columns`, one per partition."""
     table = aligned_zeros((rows.n_terms, -(-width // LANES) * LANES), np.float32)
     _add_rows(rows, np.ascontiguousarray(columns, np.uint32), table)
@@ -75,7 +81,7 @@ def improve(
     n, packed = rows.shape[0], Packed.of(rows)
     edges = np.concatenate([[0], np.cumsum(labels.max(axis=0) + 1)]).astype(np.uint32)
     columns = np.ascontiguousarray(labels + edges[:-1], np.uint32)
-    table = cluster_sums(packed, columns, int(edges[-1]))
+    table = _cluster_sums(packed, columns, int(edges[-1]))
     width = table.shape[1]
     stats = np.zeros((4, width))
     stats[_SIZE] = np.bincount(columns.ravel(), minlength=width)

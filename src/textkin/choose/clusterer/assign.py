@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.choose.clusterer.ensemble import membership
 from textkin.cluster.sequential import Packed, add_products
+from textkin.engine.groups import group_members, group_sums
 from textkin.engine.intrinsics import LANES
 from textkin.engine.rows import inverse, per_entry, row_sums, with_values
 from textkin.engine.tiles import aligned_zeros
@@ -26,7 +26,7 @@ def scaled(rows: sp.csr_array, order: int = 2) -> sp.csr_array:
 
 def sums(rows: sp.csr_array, labels: np.ndarray) -> sp.csr_array:
     """The sum of each cluster's rows."""
-    return membership(labels).T.tocsr() @ rows
+    return group_sums(rows, labels, labels.max() + 1)[0]
 
 
 def evidence(totals: sp.csr_array) -> sp.csr_array:
@@ -70,14 +70,9 @@ def _keep_best(
                 labels[row], best[row] = first + c, dots[c]
 
 
-def members_of(labels: np.ndarray, k: int) -> list[np.ndarray]:
-    """The rows of each cluster, in order."""
-    return [np.flatnonzero(labels == label) for label in range(k)]
-
-
 def similarities(rows: sp.csr_array, labels: np.ndarray, centres: sp.csr_array) -> np.ndarray:
     """The cosine of each unit row to its cluster's unit centre; NaN for label -1."""
     scores = np.full(len(labels), np.nan)
-    for label, members in enumerate(members_of(labels, centres.shape[0])):
+    for label, members in enumerate(group_members(labels, centres.shape[0])):
         scores[members] = rows[members] @ centres[[label]].toarray()[0]
     return scores.clip(-1, 1)

@@ -15,7 +15,7 @@ _SCALES = (0.6, 1, 1.5, 2.5)
 _LADDER = (4, 6, 8, 11, 16, 22, 32, 45, 64, 90)
 _GROUPS_PER_CLUSTER = 3
 _LEAST_SHARE = 0.05  # of the mean cluster size
-_NEAR_TIE = 0.94
+_NEAR_TIE = 0.95
 _PASSES, _TOLERANCE = 12, 0.005
 _TABLE_COLUMNS = 256  # runs share a table up to about this many clusters
 
@@ -39,7 +39,7 @@ def consensus(
     # A few stray documents are merged last. They must not use up one of the k clusters.
     left = min(k, len(tallies))
     while True:
-        merged = membership(np.unique(cuts[left], return_inverse=True)[1]).T @ tallies
+        merged = _membership(np.unique(cuts[left], return_inverse=True)[1]).T @ tallies
         shares = (merged * inverse(merged.sum(axis=0))).T  # each run's cluster votes as its members went
         won = np.bincount((votes @ shares).argmax(axis=1), minlength=left)
         missing = k - np.count_nonzero(won > _LEAST_SHARE * n / k)
@@ -54,7 +54,7 @@ def pick_n_clusters(views: list[View], rng: np.random.Generator, n_jobs: int | N
     A document's margin is its mean agreement with the rest of its cluster, less that with the next best.
     """
     n = views[0].rows.shape[0]
-    sizes = [k for k in _LADDER if 8 * k <= n]
+    sizes = [k for k in _LADDER if k * k <= 2 * n]
     if len(sizes) < 3:
         sizes = [k for k in range(2, 9) if k <= max(2, n // 3)]
     votes = _votes(views, sizes, rng, n_jobs)
@@ -81,11 +81,11 @@ def pick_n_clusters(views: list[View], rng: np.random.Generator, n_jobs: int | N
     return int(ties[weights.searchsorted(weights[-1] / 2)])
 
 
-def membership(labels: np.ndarray, k: int | None = None) -> sp.csr_array:
+def _membership(labels: np.ndarray) -> sp.csr_array:
     """A row per document with 1 in the column of each of its labels."""
     n, each = len(labels), labels.size // len(labels)
     parts = np.ones(labels.size), labels.ravel(), np.arange(n + 1) * each
-    return sp.csr_array(parts, shape=(n, k or labels.max() + 1))
+    return sp.csr_array(parts, shape=(n, labels.max() + 1))
 
 
 def _votes(
@@ -102,14 +102,14 @@ def _votes(
 
     labels = np.hstack(run_blocks(run, zip(jobs, rng.spawn(len(jobs)), strict=True), n_jobs))
     widths = labels.max(axis=0) + 1
-    return membership(labels + np.cumsum(widths) - widths) / np.sqrt(len(widths))
+    return _membership(labels + np.cumsum(widths) - widths) / np.sqrt(len(widths))
 
 
 def _groups(votes: sp.csr_array, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Small, tight groups that stand in for the documents, and the sum of each group's votes."""
     start = random_partitions(votes.shape[0], [count], rng)
     groups = improve(votes, start, rng, cosine, _PASSES, _TOLERANCE)[0][:, 0]
-    return groups, (membership(groups).T @ votes).toarray()
+    return groups, (_membership(groups).T @ votes).toarray()
 
 
 def _average_link(tallies: np.ndarray, counts: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -81,7 +81,7 @@ class Features:
         kept = np.flatnonzero(np.diff(counts.indptr))
         counts = counts[kept]
         if self.is_signed:
-            return kept, [View(scaled(counts), cosine)] * 2
+            return kept, _signed_views(scaled(counts))
         damped, weighted = np.sqrt(counts.data), counts.data
         if self.weighting:
             damped = 1 + np.log(counts.data)
@@ -91,3 +91,13 @@ class Features:
             View(scaled(with_values(counts, damped), 1), None),
             View(scaled(with_values(counts, weighted)), cosine),
         ]
+
+
+def _signed_views(rows: sp.csr_array) -> list[View]:
+    """Dense rows often share one direction, which hides their differences, so they are also centred."""
+    views = [View(rows, cosine)]
+    if 2 * rows.nnz > np.prod(rows.shape):
+        centred = scaled(sp.csr_array(rows.toarray() - rows.mean(axis=0)))
+        if np.diff(centred.indptr).all():
+            return [*views, View(centred, cosine)]
+    return views * 2

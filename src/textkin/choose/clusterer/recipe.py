@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,12 @@ from textkin.choose.clusterer import assign
 from textkin.choose.clusterer.ensemble import View, consensus, pick_n_clusters
 from textkin.choose.clusterer.features import Features, Seen
 from textkin.cluster.naming import describe_clusters
-from textkin.cluster.sequential import Packed
+from textkin.cluster.sequential import Packed, row_kinds
+from textkin.engine.groups import group_members
 from textkin.errors import InputError
+from textkin.measures.space import unwrap
+from textkin.runtime.settings import check_whole
+from textkin.runtime.threads import thread_count
 from textkin.text.inputs import as_texts, is_text
 
 MOST_CLUSTERS = 1_000
@@ -57,12 +60,12 @@ def find_clusters(
     docs: Any, n_clusters: int | None = None, random_state: Any = 0, n_jobs: int | None = None
 ) -> Clusters:
     """Cluster and name documents as `AutoClusterer` does, without importing scikit-learn."""
-    if n_clusters is not None and not (isinstance(n_clusters, Integral) and 1 <= n_clusters <= MOST_CLUSTERS):
+    if n_clusters is not None and check_whole("n_clusters", n_clusters) > MOST_CLUSTERS:
         raise InputError(
-            f"n_clusters must be a whole number from 1 to {MOST_CLUSTERS:,}, or None to have it picked; "
-            f"got {n_clusters!r}"
+            f"n_clusters={n_clusters} is over the limit of {MOST_CLUSTERS:,}; use KMeans for more"
         )
-    rng = generator(random_state)
+    rng, n_jobs = _generator(random_state), n_jobs if n_jobs is None else thread_count(n_jobs)
+    docs = unwrap(docs)
     docs = as_texts(docs) if is_text(docs) else docs
     features, seen = Features.fit(docs, n_jobs)
     n = seen.rows.shape[0]
@@ -74,7 +77,9 @@ def find_clusters(
     if len(filled):
         part = seen.take(filled) if len(filled) < n else seen
         found, weights = _cluster(part, features, n_clusters, rng, n_jobs)
-        used, firsts, found, sizes = np.unique(found, True, True, True)
+        used, firsts, found, sizes = np.unique(
+            found, return_index=True, return_inverse=True, return_counts=True
+        )
         weights, numbers = weights[used], np.lexsort((firsts, -sizes)).argsort()
         labels[filled] = numbers[found]
         centres = assign.scaled(assign.sums(part.rows, labels[filled]))
@@ -84,7 +89,7 @@ def find_clusters(
         _log.warning("Clusters found: %d, not %d; too few documents differ", len(numbers), n_clusters)
 
     scores = assign.similarities(seen.rows, labels, centres)
-    typical = [_typical(members, scores) for members in assign.members_of(labels, len(numbers))]
+    typical = [_typical(members, scores) for members in group_members(labels, len(numbers))]
     names, phrases = describe_clusters(docs, labels, features.terms.rules if features.terms else None)
     return Clusters(labels, scores, names, phrases, typical, features, weights, numbers, centres)
 
@@ -94,7 +99,7 @@ def _cluster(
 ) -> tuple[np.ndarray, sp.csr_array]:
     """Labels for rows that are not empty, and the weights that reproduce them."""
     rows, n = seen.rows, seen.rows.shape[0]
-    kinds = np.unique((rows @ rng.standard_normal(rows.shape[1])).round(12), return_inverse=True)[1]
+    kinds = row_kinds(rows)
     n_kinds = kinds.max() + 1
     packed = Packed.of(rows)
 
@@ -116,10 +121,10 @@ def _cluster(
     picked, views = sample(SAMPLE)
     if n > SAMPLE:
         _log.info("Clusters are found on a sample of %s documents; the rest then join them", f"{SAMPLE:,}")
-    labels = np.zeros(n, np.int64)
-    if len(picked):
-        repeats = int(np.clip(_REPEAT_BUDGET // (views[0].rows.nnz * k), 1, _MOST_REPEATS))
-        labels, weights = place(rows[picked], consensus(views, k, repeats, rng, n_jobs))
+    if not len(picked):
+        return place(rows, _with_outliers_apart(rows, np.zeros(n, np.int64), kinds, k - 1))
+    repeats = int(np.clip(_REPEAT_BUDGET // (views[0].rows.nnz * k), 1, _MOST_REPEATS))
+    labels, weights = place(rows[picked], consensus(views, k, repeats, rng, n_jobs))
     if len(picked) < n:
         labels, weights = place(rows, labels)
     if missing := k - len(np.unique(labels)):
@@ -142,7 +147,7 @@ def _typical(members: np.ndarray, scores: np.ndarray) -> list[int]:
     return members[np.unique(-scores[members], return_index=True)[1][:_N_TYPICAL]].tolist()
 
 
-def generator(random_state: Any) -> np.random.Generator:
+def _generator(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     try:
