@@ -14,6 +14,7 @@ ESTIMATORS = [
     tk.KNNClassifier(),
     tk.KNNClassifier(measure="euclidean"),
     tk.KNNClassifier(measure=tk.measures.SMTP()),
+    tk.SHC(),
     tk.KMeans(2, n_init=2),
     tk.KMeans(2, measure="euclidean", n_init=2),
     tk.NeighborsTransformer(),

@@ -1,0 +1,41 @@
+"""The shell of the clusterers that work from the scores between documents, not from centres."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from textkin.cluster.base import Clusterer
+from textkin.evaluate.blocks import require_symmetry
+from textkin.evaluate.copies import Distinct, distinct, rereadable
+from textkin.measures.space import Points
+
+
+class PairClusterer(Clusterer):
+    """Copies of a document are scored once and share a cluster.
+
+    Unless a subclass has a rule of its own, a new document gets the label of the closest fitted one.
+    """
+
+    def _label(self, docs: Distinct) -> np.ndarray:
+        """Labels for the distinct documents, of which there may be none."""
+        raise NotImplementedError
+
+    def _prepare(self, X: Any) -> Distinct:
+        X = rereadable(X)
+        points = self._fit_points(X)
+        require_symmetry(points.measure, type(self).__name__)
+        self._check(points)
+        docs = distinct(points, X)
+        self.points_, self.is_empty_ = docs.points, not len(docs.points)
+        return docs
+
+    def _keep(self, docs: Distinct, labels: np.ndarray) -> Self:
+        self.point_labels_, self.labels_ = labels, docs.spread(labels)
+        return self
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        docs = self._prepare(X)
+        return self._keep(docs, self._label(docs))
+
+    def _assign(self, points: Points) -> np.ndarray:
+        return np.append(self.point_labels_, -1)[self.points_.nearest(points, k=1).indices[:, 0]]

@@ -1,0 +1,145 @@
+"""Similarity-histogram clustering as an estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from textkin.cluster.histogram_rule import HistogramClusters
+from textkin.cluster.pair_base import PairClusterer
+from textkin.errors import InputError
+from textkin.evaluate.blocks import score_rows
+from textkin.evaluate.copies import Distinct, rereadable
+from textkin.evaluate.histograms import THRESHOLD_SAMPLE, default_threshold
+from textkin.measures.space import Points
+from textkin.runtime.settings import check_choice, check_number
+from textkin.text.inputs import as_texts
+
+_REASSIGNMENT_PASSES = 5
+
+
+class SHC(PairClusterer):
+    """Similarity-histogram clustering (Hammouda & Kamel 2003): one pass, in the order given.
+
+    A cluster's histogram ratio is the share of its pairs that reach `threshold`, which is in the measure's
+    own units and by default is the score that the closest fifth of the pairs reach. A cluster accepts a
+    document if its ratio would not fall, or would stay above `min_ratio` and fall by less than `max_drop`.
+    The document joins the closest such cluster, or with `overlap` the closest 32, or else founds one.
+    `reassign` then moves members that lower their cluster's ratio. Copies of a document count once.
+
+    `memberships_` is a sparse 0/1 matrix with a column per cluster, and `labels_` holds each document's
+    closest cluster among those. `docs_` keeps the documents, for `partial_fit`. `predict` gives the
+    closest cluster that would accept a document, or -1.
+    """
+
+    def __init__(
+        self,
+        threshold: float | None = None,
+        measure: Any = "cosine",
+        *,
+        min_ratio: float = 0.5,
+        max_drop: float = 0.2,
+        overlap: bool = False,
+        reassign: bool = False,
+        vectorizer: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.measure = measure
+        self.min_ratio = min_ratio
+        self.max_drop = max_drop
+        self.overlap = overlap
+        self.reassign = reassign
+        self.vectorizer = vectorizer
+        self.n_jobs = n_jobs
+
+    def _check(self, points: Points) -> None:
+        if self.threshold is not None:
+            check_number("threshold", self.threshold, *points.measure.bounds)
+        check_number("min_ratio", self.min_ratio, 0, 1)
+        check_number("max_drop", self.max_drop, 0, 1)
+        check_choice("overlap", self.overlap, (False, True))
+        check_choice("reassign", self.reassign, (False, True))
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = rereadable(X)
+        docs = self._prepare(X)
+        self.docs_ = None if isinstance(X, Points) else self._plain(X)
+        self.clusters_ = HistogramClusters(0.0, self.min_ratio, self.max_drop, bool(self.overlap))
+        self.first_rows_, self.point_labels_ = np.empty(0, np.int64), np.empty(0, np.int64)
+        self.labels_ = np.empty(0, np.int64)
+        return self._insert(docs)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add documents. `labels_` covers all so far, and without `reassign` earlier ones keep theirs.
+
+        Vocabulary and weights are learned again from all the documents, so that new words count. A default
+        threshold is drawn again until there are 500 documents.
+        """
+        if not hasattr(self, "clusters_"):
+            return self.fit(X)
+        X = rereadable(X)
+        if self.docs_ is None or isinstance(X, Points):
+            raise InputError("partial_fit needs the documents themselves, as texts or as a matrix")
+        self._encode(X)  # refuses documents of another kind before anything changes
+        added = self._plain(X)
+        everything = self.docs_ + added if self.space_.from_text else sp.vstack([self.docs_, added], "csr")
+        names = {name: value for name, value in vars(self).items() if name == "feature_names_in_"}
+        docs = self._prepare(everything)
+        vars(self).update(names, docs_=everything)
+        return self._insert(docs)
+
+    def _plain(self, docs: Any) -> Any:
+        return as_texts(docs) if self.space_.from_text else self.space_.measure.read_matrix(docs)
+
+    def _insert(self, docs: Distinct) -> Self:
+        clusters, known, n_before = self.clusters_, self.clusters_.n_docs, len(self.labels_)
+        # New weights can part old copies or join them, so the members are kept by their row of arrival.
+        places, rows = np.unique(docs.places, return_index=True)
+        arrivals = rows[(places >= 0) & ~np.isin(places, docs.places[self.first_rows_])]
+        self.first_rows_ = np.append(self.first_rows_, arrivals)
+        members = docs.places[self.first_rows_]
+        if not np.array_equal(members, np.arange(len(docs.points))):
+            self.points_ = self.space_.encode(self.docs_)[self.first_rows_]
+        points, measure = self.points_, self.space_.measure
+        if known < THRESHOLD_SAMPLE:
+            self.threshold_ = default_threshold(points) if self.threshold is None else self.threshold
+            clusters.threshold = measure.closeness(self.threshold_)
+
+        for doc, scores in enumerate(score_rows(points, points[known:]), known):
+            clusters.insert(scores[:doc])
+        for _ in range(_REASSIGNMENT_PASSES if self.reassign else 0):
+            if not sum(clusters.reassign(*entry) for entry in enumerate(score_rows(points, points))):
+                break
+        starts = clusters.starts[: len(points) + 1]
+        labels, settled = clusters.clusters[starts[:-1]], 0 if self.reassign else known
+        labels[:settled] = self.point_labels_[:settled]
+        unsure = settled + np.flatnonzero(np.diff(starts[settled:]) > 1)
+        for doc, scores in zip(unsure, score_rows(points, points[unsure]), strict=True):
+            labels[doc] = clusters.closest_own(doc, scores)
+
+        member_at = np.full(len(docs.points), -1)
+        member_at[members[members >= 0]] = np.flatnonzero(members >= 0)
+        found = docs.spread(member_at)
+        if n_before:
+            found[:n_before] = np.where(self.members_ >= 0, self.members_, found[:n_before])
+        self.members_, self.point_labels_, self.labels_ = found, labels, np.append(labels, -1)[found]
+        return self
+
+    def _assign(self, points: Points) -> np.ndarray:
+        rows = score_rows(self.points_, points)
+        return np.array([next(iter(self.clusters_.accepting(scores)), -1) for scores in rows])
+
+    @property
+    def memberships_(self) -> sp.csr_array:
+        starts = self.clusters_.starts[: self.clusters_.n_docs + 1]
+        entries = (
+            np.ones(starts[-1], bool),
+            self.clusters_.clusters[: starts[-1]],
+            np.append(starts, starts[-1]),
+        )
+        return sp.csr_array(entries, (len(starts), len(self.clusters_.sizes)))[self.members_].sorted_indices()
+
+    @property
+    def histogram_ratios_(self) -> np.ndarray:
+        return self.clusters_.ratios

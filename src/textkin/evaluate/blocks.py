@@ -1,0 +1,58 @@
+"""Every score between the documents of a collection, a block at a time, in linear memory."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from textkin.errors import InputError
+from textkin.measures.base import Measure
+from textkin.measures.space import Points
+from textkin.runtime.threads import run_blocks, spans, thread_count
+
+Result = TypeVar("Result")
+
+_PANEL, _HEIGHT = 2048, 256
+_BLOCK_SCORES = 2**21
+
+
+def require_symmetry(measure: Measure, method: str) -> None:
+    if not measure.symmetric:
+        raise InputError(
+            f"{method} needs one score for each pair, and {measure} is asymmetric: its score depends on "
+            "which document is the query. Use another measure, such as cosine"
+        )
+
+
+def lowered(closeness: float) -> float:
+    """A bar that every score equal to this one on paper will reach."""
+    return closeness - 1e-12 * abs(closeness)
+
+
+def upper_blocks(points: Points, work: Callable[[int, int, np.ndarray], Result]) -> Iterator[Result]:
+    """`work(first row, first column, scores)` on blocks that cover the diagonal and all above it, once.
+
+    Blocks on the diagonal also hold scores from below it. Their shapes and order depend on nothing but
+    the number of documents.
+    """
+
+    def score(panel: Points, first_column: int, rows: tuple[int, int]) -> Result:
+        return work(rows[0], first_column, panel.block(points[slice(*rows)]))
+
+    for first, stop in spans(len(points), _PANEL):
+        panel = points[first:stop]
+        panel.block(panel[:1])  # builds the index before the threads share it
+        yield from run_blocks(partial(score, panel, first), spans(stop, _HEIGHT), points.space.n_jobs)
+
+
+def score_rows(corpus: Points, queries: Points) -> Iterator[np.ndarray]:
+    """Each query's closeness to all of `corpus`, in order."""
+
+    def score(rows: tuple[int, int]) -> np.ndarray:
+        return corpus.measure.closeness(corpus.block(queries[slice(*rows)]))
+
+    blocks, n_jobs = spans(len(queries), max(1, _BLOCK_SCORES // max(1, len(corpus)))), corpus.space.n_jobs
+    for wave in spans(len(blocks), 2 * thread_count(n_jobs)):
+        for block in run_blocks(score, blocks[slice(*wave)], n_jobs):
+            yield from block
