@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from textkin import measures
+from textkin.choose.classifier.characters import RunCounter
 from textkin.choose.classifier.linear import fit_bayes, fit_ratio_svm, fit_svm
 from textkin.choose.classifier.similarity import fit_kernel_ridge, fit_neighbours
 from textkin.choose.classifier.task import Sample
@@ -68,7 +69,7 @@ def text_plans(texts: list[str], n_classes: int, effort: Effort, n_jobs: int | N
     }
     plans.append(Plan("words and pairs", phrases, learners, min_df))
     if effort.character_text:
-        runs = model(analyzer="char", ngram_range=(2, 5), min_df=min_df)
+        runs = RunCounter(min_df, _most_terms(n_classes, effort))
         learners = {"SVM": svm, "Naive Bayes": partial(fit_bayes, smoothing=0.005, purity=1, idf=0.5)}
         view = Terms(runs, _length_within(lengths, effort.character_text))
         plans.append(Plan(CHARACTERS, view, learners, min_df))

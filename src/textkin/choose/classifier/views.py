@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from textkin.choose.classifier.characters import RunCounter
 from textkin.engine.rows import inverse, with_values
 from textkin.measures.space import fit_points
 from textkin.text.model import TermModel
@@ -16,19 +17,21 @@ from textkin.text.weights import document_frequencies
 class Terms:
     """Words, phrases or character runs in the first `length` characters, weighted 1 + ln(count)."""
 
-    model: TermModel
+    model: TermModel | RunCounter
     length: int | None = None
 
     def fit_transform(self, texts: list[str]) -> sparse.csr_array:
         rows = self.model.fit_transform(self._cut(texts))
-        self.model.pruned_terms = []  # only a search needs them
+        if isinstance(self.model, TermModel):
+            self.model.pruned_terms = []  # only a search needs them
         return _dampened(rows)
 
     def transform(self, texts: list[str]) -> sparse.csr_array:
         return _dampened(self.model.transform(self._cut(texts)))
 
     def term(self, column: int) -> str:
-        return self.model.readable(self.model.terms[column])
+        assert isinstance(self.model, TermModel)
+        return self.model.terms[column]
 
     def _cut(self, texts: list[str]) -> list[str]:
         return texts if self.length is None else [_opening(text, self.length) for text in texts]

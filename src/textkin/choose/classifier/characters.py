@@ -1,0 +1,137 @@
+"""Runs of characters as typed. Unlike terms, they keep punctuation and changes of script.
+
+Nobody reads them, so a run is known by a 64-bit hash alone and is never made into a string.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from textkin.runtime.caches import DropsCaches
+from textkin.runtime.jit import inlined, kernel
+from textkin.runtime.threads import spans
+from textkin.text.scripts import fold
+from textkin.text.weights import select_columns
+
+_SHORTEST, _LONGEST = 2, 5
+_SPACE = ord(" ")
+_FIRST_WIDE = 0x2E80  # from here on a character is a syllable or a word, and counts double
+_MOST_RUNS = 2**22  # later newcomers are ignored, which bounds memory
+_BATCH_TEXTS = 256
+_KEY, _COLUMN = range(2)
+
+
+@dataclass(eq=False)
+class RunCounter(DropsCaches):
+    """Counts runs of two to five characters in a word and the spaces round it.
+
+    The columns of a row come in no particular order.
+    """
+
+    min_df: int
+    max_features: int
+    keys: Any = None
+
+    def fit_transform(self, texts: list[str]) -> sparse.csr_array:
+        room = min(_LONGEST * sum(len(text) + 2 for text in texts), _MOST_RUNS)
+        keys = np.zeros(room, np.uint64)
+        counts = _count(texts, _new_slots(room), keys, 0)
+        kept = select_columns(counts, self.min_df, max_features=self.max_features)
+        self.keys = keys[kept]
+        return counts[:, kept]
+
+    def transform(self, texts: list[str]) -> sparse.csr_array:
+        return _count(texts, self._slots, self.keys, len(self.keys))
+
+    @cached_property
+    def _slots(self) -> np.ndarray:
+        slots = _new_slots(len(self.keys))
+        _enter(self.keys, slots)
+        return slots
+
+
+def _new_slots(n_keys: int) -> np.ndarray:
+    """An open-addressing table from key to column, at most two thirds full. Key 0 is a free slot."""
+    return np.zeros((1 << (n_keys * 3 // 2 + 1).bit_length(), 2), np.uint64)
+
+
+def _count(texts: list[str], slots: np.ndarray, keys: np.ndarray, n_known: int) -> sparse.csr_array:
+    """New runs get a column while `keys` has room."""
+    tally = np.zeros(len(keys), np.uint32)
+    parts = []
+    for start, stop in spans(len(texts), _BATCH_TEXTS):
+        words = ((text.lower() if text.isascii() else fold(text)).split() for text in texts[start:stop])
+        spaced = [f" {' '.join(some)} " for some in words]
+        points = np.frombuffer("".join(spaced).encode("utf-32-le", "surrogatepass"), np.uint32)
+        ends = np.cumsum([len(text) for text in spaced])
+        counts, columns = (
+            np.empty(len(points) * _LONGEST, np.float32),
+            np.empty(len(points) * _LONGEST, np.int32),
+        )
+        lengths = np.empty(len(spaced), np.int64)
+        n_known = _count_runs(points, ends, slots, keys, n_known, tally, counts, columns, lengths)
+        parts.append((counts[: lengths.sum()].copy(), columns[: lengths.sum()].copy(), lengths))
+    counts, columns, lengths = map(np.concatenate, zip(*parts, strict=True))
+    indptr = np.concatenate([[0], lengths]).cumsum(dtype=np.int32 if len(counts) < 2**31 else np.int64)
+    return sparse.csr_array((counts, columns, indptr), shape=(len(texts), n_known))
+
+
+@inlined
+def _find(slots: np.ndarray, key: np.uint64) -> np.uint64:
+    """The slot that holds the key, or the free one where it belongs."""
+    mask = np.uint64(len(slots) - 1)
+    slot = (key >> np.uint64(32)) & mask
+    while slots[slot, _KEY] != key and slots[slot, _KEY]:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@kernel
+def _enter(keys: np.ndarray, slots: np.ndarray) -> None:
+    for column in range(len(keys)):
+        slot = _find(slots, keys[column])
+        slots[slot, _KEY], slots[slot, _COLUMN] = keys[column], column
+
+
+@kernel
+def _count_runs(
+    points: np.ndarray,
+    ends: np.ndarray,
+    slots: np.ndarray,
+    keys: np.ndarray,
+    n_known: int,
+    tally: np.ndarray,
+    counts: np.ndarray,
+    columns: np.ndarray,
+    lengths: np.ndarray,
+) -> int:
+    size = 0
+    for row in range(len(ends)):
+        row_start = size
+        for first in range(ends[row - 1] if row else 0, ends[row]):
+            key, width = np.uint64(0x243F6A8885A308D3), 0
+            for last in range(first, ends[row]):
+                width += 2 if points[last] >= _FIRST_WIDE else 1
+                if width > _LONGEST or (last > first + 1 and points[last - 1] == _SPACE):
+                    break
+                key = (key ^ (key >> np.uint64(29)) ^ np.uint64(points[last])) * np.uint64(0x9E3779B97F4A7C15)
+                if width < _SHORTEST:
+                    continue
+                slot = _find(slots, key)
+                if not slots[slot, _KEY]:
+                    if n_known == len(keys):
+                        break
+                    slots[slot, _KEY], slots[slot, _COLUMN], keys[n_known] = key, n_known, key
+                    n_known += 1
+                column = slots[slot, _COLUMN]
+                if not tally[column]:
+                    columns[size] = column
+                    size += 1
+                tally[column] += 1
+        for entry in range(row_start, size):
+            counts[entry], tally[columns[entry]] = tally[columns[entry]], 0
+        lengths[row] = size - row_start
+    return n_known
