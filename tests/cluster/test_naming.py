@@ -41,7 +41,7 @@ def test_names_differ_and_are_never_blank():
 
 
 def test_a_long_document_gives_no_half_word():
-    assert tk.describe_clusters(["elephant " * 100_000], [0]).key_phrases[0] in (["elephant"],)
+    assert tk.describe_clusters(["elephant " * 100_000], [0]).key_phrases[0] == ["elephant"]
 
 
 def test_a_matrix_is_described_by_columns():

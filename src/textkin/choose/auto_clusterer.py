@@ -24,6 +24,8 @@ class AutoClusterer(ClusterMixin, MeasureEstimator):
     random_state : int
     n_jobs : int or None
         Threads; None uses every core. The result is the same for any number.
+    embed : False, True, or the name or folder of a sentence model
+        Cluster by the model's vectors as well as by words. It is downloaded on first use.
 
     Attributes
     ----------
@@ -39,16 +41,22 @@ class AutoClusterer(ClusterMixin, MeasureEstimator):
     measure = "cosine"  # of `scores_`
 
     def __init__(
-        self, n_clusters: int | None = None, random_state: Any = 0, n_jobs: int | None = None
+        self,
+        n_clusters: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        *,
+        embed: Any = False,
     ) -> None:
         self.n_clusters = n_clusters
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.embed = embed
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find and name the clusters. `y` is ignored."""
         docs = self._checked(X, reset=True)
-        self.model_ = model = find_clusters(docs, self.n_clusters, self.random_state, self.n_jobs)
+        self.model_ = model = find_clusters(docs, self.n_clusters, self.random_state, self.n_jobs, self.embed)
         self.labels_, self.scores_, self.n_clusters_ = model.labels, model.scores, model.n_clusters
         self.names_, self.key_phrases_, self.typical_ = model.names, model.key_phrases, model.typical
         return self

@@ -175,7 +175,8 @@ def _without_repeats(ranked: Iterator[list[str]], stops: set[str], language: str
     for words in ranked:
         content = [word.removesuffix("'s") for word in words if word not in stops]
         stems = set(Stemmer.Stemmer(language).stemWords(content) if language else content)
-        if used.isdisjoint(stems):
+        stutters = len(stems) < len(content) and not _UNSPACED.match(words[0])
+        if used.isdisjoint(stems) and not stutters:
             used |= stems
             chosen.append(("" if _UNSPACED.match(words[0]) else " ").join(words))
             if len(chosen) == N_PHRASES:

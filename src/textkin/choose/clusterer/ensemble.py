@@ -1,5 +1,6 @@
 """Cluster the same documents many times, and find the partition on which the runs agree."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from textkin.runtime.threads import run_blocks
 
 # Coarser runs keep a large topic whole, and finer ones give a small topic a cluster of its own.
 _SCALES = (0.6, 1, 1.5, 2.5)
-_LADDER = (4, 6, 8, 11, 16, 22, 32, 45, 64, 90)
+_LADDER = (2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64, 90)
 _GROUPS_PER_CLUSTER = 3
 _LEAST_SHARE = 0.05  # of the mean cluster size
 _NEAR_TIE = 0.95
@@ -48,19 +49,21 @@ def consensus(
         left = min(left + missing, len(tallies))
 
 
-def pick_n_clusters(views: list[View], rng: np.random.Generator, n_jobs: int | None) -> int:
+def pick_n_clusters(views: list[View], n_docs: int, rng: np.random.Generator, n_jobs: int | None) -> int:
     """The cut of the runs' dendrogram where documents most clearly prefer their own cluster.
 
     A document's margin is its mean agreement with the rest of its cluster, less that with the next best.
+    Fresh runs measure it, or chance would favour many clusters. The views may hold a sample of `n_docs`.
     """
     n = views[0].rows.shape[0]
-    sizes = [k for k in _LADDER if k * k <= 2 * n]
-    if len(sizes) < 3:
-        sizes = [k for k in range(2, 9) if k <= max(2, n // 3)]
-    votes = _votes(views, sizes, rng, n_jobs)
+    # Very coarse runs agree on a split in two even where there are many topics.
+    coarsest = 2 if n < 128 else min(max(4, n_docs ** (1 / 3) / 4.5), 11)
+    sizes = [k for k in _LADDER if coarsest <= k <= max(math.sqrt(2 * n), min(8, n // 3))]
+    votes, fresh = (_votes(views, sizes, rng, n_jobs) for _ in range(2))
     groups, tallies = _groups(votes, min(2 * sizes[-1], 150), rng)
     counts = np.bincount(groups).astype(float)
-    agreement = np.ascontiguousarray((votes @ tallies.T).T)  # of each group with each document
+    agreement = (_membership(groups).T @ fresh).toarray() @ fresh.T  # of each group with each document
+    agreement = np.ascontiguousarray(agreement)
     everyone, margins = np.arange(n), {1: 0.0}
     before = np.arange(len(counts))
     for left, owners in _average_link(tallies, counts):

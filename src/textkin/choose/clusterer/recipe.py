@@ -57,7 +57,11 @@ class Clusters:
 
 
 def find_clusters(
-    docs: Any, n_clusters: int | None = None, random_state: Any = 0, n_jobs: int | None = None
+    docs: Any,
+    n_clusters: int | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    embed: Any = False,
 ) -> Clusters:
     """Cluster and name documents as `AutoClusterer` does, without importing scikit-learn."""
     if n_clusters is not None and check_whole("n_clusters", n_clusters) > MOST_CLUSTERS:
@@ -67,7 +71,7 @@ def find_clusters(
     rng, n_jobs = _generator(random_state), n_jobs if n_jobs is None else thread_count(n_jobs)
     docs = unwrap(docs)
     docs = as_texts(docs) if is_text(docs) else docs
-    features, seen = Features.fit(docs, n_jobs)
+    features, seen = Features.fit(docs, embed, n_jobs)
     n = seen.rows.shape[0]
     if not n:
         raise InputError("there are no documents to cluster; pass at least one")
@@ -114,7 +118,7 @@ def _cluster(
 
     if k is None:
         picked, views = sample(_SAMPLE_FOR_NUMBER)
-        k = min(n_kinds, pick_n_clusters(views, rng, n_jobs)) if len(picked) > 2 else 1
+        k = min(n_kinds, pick_n_clusters(views, n, rng, n_jobs)) if len(picked) > 2 else 1
     if k == 1 or k >= n_kinds:
         return place(rows, kinds * (k > 1))
 
