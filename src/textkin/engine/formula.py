@@ -53,6 +53,8 @@ class Formula:
     """`finish` and `gap` give the square of the score."""
     costly: bool = True
     """Whether `term` is worth a vectorised pass of its own."""
+    least_cosine: Callable[[float], float] | None = None
+    """For a similarity: the least cosine of two rows that reach a given score. It allows prefix filtering."""
 
     @cached_property
     def n_sums(self) -> int:

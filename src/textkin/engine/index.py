@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from textkin.engine import scan
 from textkin.engine.formula import Formula, compile_formula, product
+from textkin.engine.prefix import PrefixFilter, prefix_filter
 from textkin.engine.rows import Rows
 from textkin.engine.tiles import Tile, build_tile, new_scratch, tile_spans
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans
@@ -79,6 +80,11 @@ class VectorIndex:
     def within(self, queries: Rows, threshold: float, own: bool) -> Pairs:
         if self.formula.is_distance and threshold >= self.formula.unrelated:
             return self._every_pair(queries, own)
+        bound = self.formula.least_cosine
+        if bound and threshold > 0 and not self._blas and self._precision(queries) is np.float32:
+            prefixes = prefix_filter(queries, self.rows, self.n_terms, bound(threshold), own, self.n_jobs)
+            if prefixes:
+                return self._filtered(queries, threshold, prefixes)
         bar = float(self.formula.key(threshold))
 
         def keep(block: slice, tiles: Iterator[tuple[Any, ...]]) -> Pairs:
@@ -96,6 +102,17 @@ class VectorIndex:
         pairs = _in_order(self._scan(queries, self._precision(queries), keep, upper=own))
         self.formula.to_scores(pairs.scores)
         return pairs
+
+    def _filtered(self, queries: Rows, threshold: float, prefixes: PrefixFilter) -> Pairs:
+        def keep(span: tuple[int, int]) -> Pairs:
+            found = []
+            for left, right in prefixes.candidates(*span):
+                scores = self.listed(queries, left, right)
+                wanted = scores >= scan.on_grid(threshold, True)
+                found.append(Pairs(left[wanted], right[wanted], scores[wanted]))
+            return _in_order(found)
+
+        return _in_order(run_blocks(keep, spans(queries.size, 2 * _QUERY_BLOCK), self.n_jobs))
 
     def _every_pair(self, queries: Rows, own: bool) -> Pairs:
         wanted = np.outer(~queries.blank, ~self.rows.blank)

@@ -11,7 +11,7 @@ from textkin.engine.groups import group_medians
 from textkin.engine.heap import offer
 from textkin.engine.rows import inverse, per_entry, row_sums, with_values
 from textkin.measures.centres import Centres, VectorCentres
-from textkin.measures.vector import DotMeasure, VectorMeasure, as_summed, over_mean, over_union
+from textkin.measures.vector import DotMeasure, VectorMeasure, as_summed, cosine_over_union, over_mean, over_union
 from textkin.runtime.jit import kernel
 from textkin.runtime.settings import check_whole
 
@@ -27,6 +27,7 @@ class Cosine(DotMeasure):
     signed = by_default = True
     norm = "l2"
     finish = as_summed
+    least_cosine = float
 
     @staticmethod
     def normalise(totals: np.ndarray, squares: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
@@ -98,6 +99,7 @@ class Tanimoto(DotMeasure):
     by_default = True
     norm = "l2"
     finish = over_union
+    least_cosine = cosine_over_union
 
 
 class Dice(DotMeasure):
@@ -108,6 +110,7 @@ class Dice(DotMeasure):
     by_default = True
     norm = "l2"
     finish = over_mean
+    least_cosine = float
 
 
 class Pearson(DotMeasure):

@@ -11,7 +11,7 @@ from textkin.engine.formula import product
 from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.rows import inverse, per_entry
 from textkin.measures.centres import Centres, VectorCentres
-from textkin.measures.vector import VectorMeasure, over_union, smaller
+from textkin.measures.vector import VectorMeasure, cosine_over_union, over_union, smaller
 from textkin.runtime.settings import check_number
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ class Jaccard(_SetMeasure):
     costly = False
     term = product
     finish = over_union
+    least_cosine = cosine_over_union
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
         return np.ones(matrix.nnz), np.diff(matrix.indptr).astype(np.float64)

@@ -62,6 +62,7 @@ class VectorMeasure(Measure):
             kind.gap,
             self.squared,
             self.costly,
+            least_cosine=vars(kind).get("least_cosine"),  # not inherited, as a subclass may score otherwise
         )
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
@@ -198,6 +199,11 @@ def shares_of_total(matrix: sp.csr_array) -> np.ndarray:
 
 def over_union(shared: float, x: float, y: float) -> float:
     return shared / (x + y - shared)
+
+
+def cosine_over_union(score: float) -> float:
+    """a·b / (‖a‖² + ‖b‖² − a·b) = s gives a·b = s (‖a‖² + ‖b‖²) / (1 + s) ≥ 2s ‖a‖ ‖b‖ / (1 + s)."""
+    return 2 * score / (1 + score)
 
 
 def smaller(a: float, b: float) -> float:
