@@ -7,6 +7,7 @@ import numpy as np
 from textkin.cluster.base import Clusterer
 from textkin.evaluate.blocks import require_symmetry
 from textkin.evaluate.copies import Distinct, distinct, rereadable
+from textkin.evaluate.modularity import related_neighbors
 from textkin.measures.space import Points
 
 
@@ -38,4 +39,4 @@ class PairClusterer(Clusterer):
         return self._keep(docs, self._label(docs))
 
     def _assign(self, points: Points) -> np.ndarray:
-        return np.append(self.point_labels_, -1)[self.points_.nearest(points, k=1).indices[:, 0]]
+        return np.append(self.point_labels_, -1)[related_neighbors(self.points_, 1, points).indices[:, 0]]

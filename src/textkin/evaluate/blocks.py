@@ -46,13 +46,16 @@ def upper_blocks(points: Points, work: Callable[[int, int, np.ndarray], Result])
         yield from run_blocks(partial(score, panel, first), spans(stop, _HEIGHT), points.space.n_jobs)
 
 
+def score_blocks(corpus: Points, queries: Points) -> Iterator[tuple[slice, np.ndarray]]:
+    """Runs of queries, in order, and their scores against all of `corpus`."""
+    height, n_jobs = max(1, _BLOCK_SCORES // max(1, len(corpus))), corpus.space.n_jobs
+    runs = [slice(*span) for span in spans(len(queries), height)]
+    for first, stop in spans(len(runs), 2 * thread_count(n_jobs)):
+        blocks = run_blocks(lambda rows: corpus.block(queries[rows]), runs[first:stop], n_jobs)
+        yield from zip(runs[first:stop], blocks, strict=True)
+
+
 def score_rows(corpus: Points, queries: Points) -> Iterator[np.ndarray]:
     """Each query's closeness to all of `corpus`, in order."""
-
-    def score(rows: tuple[int, int]) -> np.ndarray:
-        return corpus.measure.closeness(corpus.block(queries[slice(*rows)]))
-
-    blocks, n_jobs = spans(len(queries), max(1, _BLOCK_SCORES // max(1, len(corpus)))), corpus.space.n_jobs
-    for wave in spans(len(blocks), 2 * thread_count(n_jobs)):
-        for block in run_blocks(score, blocks[slice(*wave)], n_jobs):
-            yield from block
+    for _, block in score_blocks(corpus, queries):
+        yield from corpus.measure.closeness(block)

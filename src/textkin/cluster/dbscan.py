@@ -1,0 +1,124 @@
+"""DBSCAN under any measure, in linear memory."""
+
+import logging
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textkin.cluster.density import components, core_groups, first_linked, with_borders
+from textkin.cluster.pair_base import PairClusterer
+from textkin.engine.index import Neighbors
+from textkin.evaluate.blocks import lowered
+from textkin.evaluate.copies import Distinct
+from textkin.evaluate.modularity import N_LINKS, best_setting, related_neighbors
+from textkin.measures.space import Points
+from textkin.runtime.settings import check_number, check_whole
+from textkin.runtime.threads import run_blocks, spans
+
+log = logging.getLogger("textkin")
+
+_BLOCK_PAIRS = 2**21
+_QUANTILES = np.array([*np.linspace(1, 0.1, 19), 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0])
+
+
+class DBSCAN(PairClusterer):
+    """Density-based clustering (Ester et al. 1996). Noise gets -1.
+
+    A core document has `min_samples` documents, itself included, within `eps`, which is a distance
+    (1 - similarity). Clusters are connected groups of core documents. Another document, fitted or new,
+    joins the first cluster with a core document within `eps`. Documents with nothing in common are never
+    neighbours. By default `eps_` is the radius whose clusters best follow the nearest-neighbour graph.
+    """
+
+    def __init__(
+        self,
+        eps: float | None = None,
+        measure: Any = "cosine",
+        *,
+        min_samples: int = 5,
+        vectorizer: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.measure = measure
+        self.min_samples = min_samples
+        self.vectorizer = vectorizer
+        self.n_jobs = n_jobs
+
+    def _check(self, points: Points) -> None:
+        points.measure.require_distance("DBSCAN")
+        check_whole("min_samples", self.min_samples)
+        if self.eps is not None:
+            check_number("eps", self.eps, 0)
+
+    def _label(self, docs: Distinct) -> np.ndarray:
+        vars(self).pop("_cores", None)
+        self.eps_, self.is_core_ = self.eps or 0.0, np.empty(0, bool)
+        labels = self._cluster_distinct(docs) if len(docs.points) else np.empty(0, np.int64)
+        self.core_sample_indices_ = np.flatnonzero(np.append(self.is_core_, False)[docs.places])
+        return labels
+
+    def _cluster_distinct(self, docs: Distinct) -> np.ndarray:
+        nearest = related_neighbors(docs.points, max(N_LINKS, self.min_samples - 1))
+        if self.eps is None:
+            self.eps_ = self._default_eps(nearest, docs.counts)
+        links = self._links(nearest, self.eps_)
+        groups = core_groups(links, docs.counts, self.min_samples)
+        self.is_core_ = groups >= 0
+        # Only a document whose whole list lies within eps can have links that the list lacks.
+        crowded = np.flatnonzero(self.is_core_ & (links[:, -1] >= 0))
+        if len(np.unique(groups[crowded])) > 1:
+            joined = components(len(groups), *self._bridges(docs.points[crowded], groups[crowded]))
+            groups = np.append(joined, -1)[groups]
+        labels = with_borders(groups, links)
+        if labels.max() < 0:
+            log.warning("DBSCAN found only noise at eps=%g; raise eps or lower min_samples.", self.eps_)
+        return labels
+
+    def _bar(self, eps: float) -> float:
+        measure = self.space_.measure
+        return lowered(measure.closeness(measure.to_distance(eps)))
+
+    def _links(self, nearest: Neighbors, eps: float) -> np.ndarray:
+        return np.where(self.space_.measure.closeness(nearest.scores) >= self._bar(eps), nearest.indices, -1)
+
+    def _default_eps(self, nearest: Neighbors, counts: np.ndarray) -> float:
+        """Tries quantiles of the radii at which documents become core, on the lists of neighbours alone."""
+        reached = np.cumsum(np.column_stack([counts, np.append(counts, 0)[nearest.indices]]), axis=1)
+        distances = np.column_stack([np.zeros(len(counts)), self.space_.measure.to_distance(nearest.scores)])
+        enough = reached >= max(self.min_samples, 2)
+        radii = distances[np.arange(len(counts)), enough.argmax(axis=1)][enough.any(axis=1)]
+        if not len(radii):
+            return 0.0
+
+        def cluster(eps: float) -> np.ndarray:
+            links = self._links(nearest, eps)
+            return with_borders(core_groups(links, counts, self.min_samples), links)
+
+        candidates = np.unique(np.quantile(radii, _QUANTILES, method="lower"))[::-1]
+        return float(best_setting(candidates, cluster, nearest.indices))
+
+    def _bridges(self, points: Points, groups: np.ndarray) -> np.ndarray:
+        """The pairs of groups that lie within eps. Each has an end outside the largest group."""
+        measure, outside = points.measure, np.flatnonzero(groups != np.bincount(groups).argmax())
+        bar = max(self._bar(self.eps_), np.nextafter(-measure.bounds[1], 0))
+
+        def search(span: tuple[int, int]) -> np.ndarray:
+            rows = outside[slice(*span)]
+            left, right, scores = points.within(points[rows], threshold=measure.closeness(bar))
+            left, right = groups[rows[left]], groups[right]
+            return np.unique((left << 32 | right)[(left != right) & (measure.closeness(scores) >= bar)])
+
+        blocks = spans(len(outside), max(1, _BLOCK_PAIRS // len(points)))
+        return np.array(np.divmod(np.concatenate(run_blocks(search, blocks, self.n_jobs)), 2**32))
+
+    @cached_property
+    def _cores(self) -> Points:
+        return self.points_[np.flatnonzero(self.is_core_)]
+
+    def _assign(self, points: Points) -> np.ndarray:
+        if not self.is_core_.any():
+            return np.full(len(points), -1)
+        nearest = related_neighbors(self._cores, self.min_samples, points)
+        return first_linked(self.point_labels_[self.is_core_], self._links(nearest, self.eps_))

@@ -1,0 +1,99 @@
+"""Clustering by shared nearest neighbours."""
+
+from typing import Any
+
+import numpy as np
+
+from textkin.cluster.density import core_groups, with_borders
+from textkin.cluster.pair_base import PairClusterer
+from textkin.errors import InputError
+from textkin.evaluate.copies import Distinct
+from textkin.evaluate.modularity import best_setting, related_neighbors
+from textkin.measures.space import Points
+from textkin.runtime.jit import kernel
+from textkin.runtime.settings import check_choice, check_whole
+
+_N_NEIGHBORS, _MOST_TRIED = 20, 30
+
+
+class SNN(PairClusterer):
+    """Two documents are linked if each lists the other among its `n_neighbors`, and the lists overlap.
+
+    A link's strength is 1 plus the number of shared neighbours, and must reach `min_shared`. The variant
+    "jarvis-patrick" (1973) takes the connected groups. "ertoz" (Ertöz et al. 2003) runs DBSCAN over the
+    links, with `min_samples`, and gives noise -1. Copies of a document take one place in a list.
+
+    By default `n_neighbors_` is 20, or a third of a small collection, and `min_shared_` is the value whose
+    clusters best follow the nearest-neighbour graph. A new document gets the label of the closest fitted
+    one that would list it, or -1.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        measure: Any = "cosine",
+        *,
+        variant: str = "ertoz",
+        min_shared: int | None = None,
+        min_samples: int = 5,
+        vectorizer: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.measure = measure
+        self.variant = variant
+        self.min_shared = min_shared
+        self.min_samples = min_samples
+        self.vectorizer = vectorizer
+        self.n_jobs = n_jobs
+
+    def _check(self, points: Points) -> None:
+        check_choice("variant", self.variant, ("ertoz", "jarvis-patrick"))
+        check_whole("min_samples", self.min_samples)
+        for name in ("n_neighbors", "min_shared"):
+            if getattr(self, name) is not None:
+                check_whole(name, getattr(self, name))
+
+    def _label(self, docs: Distinct) -> np.ndarray:
+        min_samples = self.min_samples if self.variant == "ertoz" else 1
+        usual = max(min(_N_NEIGHBORS, len(docs.points) // 3), min_samples, self.min_shared or 2)
+        k = self.n_neighbors_ = self.n_neighbors or usual
+        self.min_shared_, self.reach_ = self.min_shared or 1, np.empty(0)
+        if self.min_shared_ > k:
+            raise InputError(f"no link can reach min_shared={self.min_shared} with n_neighbors={k}; lower it")
+        if not len(docs.points):
+            return np.empty(0, np.int64)
+        indices, scores = related_neighbors(docs.points, k)
+        self.reach_ = np.nan_to_num(docs.points.measure.closeness(scores[:, -1]), nan=-np.inf)
+        strengths = np.zeros_like(indices)
+        _count_shared(indices, np.full(len(indices), -1), strengths)
+
+        def cluster(min_shared: int) -> np.ndarray:
+            links = np.where(strengths >= min_shared, indices, -1)
+            return with_borders(core_groups(links, docs.counts, min_samples), links)
+
+        if self.min_shared is None:
+            candidates = np.unique(np.linspace(1, indices.shape[1], _MOST_TRIED).astype(int))
+            self.min_shared_ = int(best_setting(candidates, cluster, indices))
+        return cluster(self.min_shared_)
+
+    def _assign(self, points: Points) -> np.ndarray:
+        indices, scores = related_neighbors(self.points_, self.n_neighbors_, points)
+        listed = points.measure.closeness(scores) >= self.reach_[indices]
+        closest = indices[np.arange(len(points)), listed.argmax(axis=1)]
+        return np.where(listed.any(axis=1), self.point_labels_[closest], -1)
+
+
+@kernel
+def _count_shared(neighbors: Any, listed_by: Any, strengths: Any) -> None:
+    for doc in range(len(neighbors)):
+        for other in neighbors[doc]:
+            if other >= 0:
+                listed_by[other] = doc
+        for place in range(neighbors.shape[1]):
+            if neighbors[doc, place] >= 0:
+                shared, is_mutual = 1, False
+                for other in neighbors[neighbors[doc, place]]:
+                    shared += other >= 0 and listed_by[other] == doc
+                    is_mutual |= other == doc
+                strengths[doc, place] = shared * is_mutual
