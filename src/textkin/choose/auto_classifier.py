@@ -20,7 +20,7 @@ from textkin.measures.space import unwrap
 from textkin.runtime.settings import check_choice, check_whole
 from textkin.text.inputs import as_texts, is_text
 
-MAX_CELLS = 200_000_000
+MAX_CELLS = 100_000_000
 """Documents × classes. Every member keeps a held-out score for each."""
 
 

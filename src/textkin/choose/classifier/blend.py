@@ -14,6 +14,7 @@ _FEW_CELLS = 20_000
 _WEIGHT_PENALTY = 1.5
 _BIAS_PENALTY = 3.0
 _SPREAD_FLOOR = 0.15
+_CLOSE_CALL = 3.0
 
 
 @dataclass(eq=False)
@@ -32,15 +33,28 @@ class Blend:
     doubt: float
     """The share of probability that is spread evenly, for what no member could have learned."""
     multilabel: bool
+    bend: tuple[float, float, float] = (1.0, 1.0, 0.0)
+    """For multi-label data, the slope of logits near 0, their slope beyond, and a shift. The many easy
+    negatives would otherwise make close calls look too sure."""
 
-    def probabilities(self, scores: list[np.ndarray]) -> np.ndarray:
+    def logits(self, scores: list[np.ndarray]) -> np.ndarray:
         logits = np.tile(self.biases, (len(scores[0]), 1))
         for member, units, weights in zip(scores, self.units, self.weights, strict=True):
             for signal, weight in zip(_signals(member, units, self.multilabel), weights, strict=True):
                 logits += weight * signal
+        return logits
+
+    def probabilities(self, scores: list[np.ndarray]) -> np.ndarray:
+        logits = self.logits(scores)
         if self.multilabel:
-            return special.expit(logits)
+            near, far = _near_and_far(logits)
+            return special.expit(self.bend[0] * near + self.bend[1] * far + self.bend[2])
         return (1 - self.doubt) * special.softmax(logits, axis=1) + self.doubt / logits.shape[1]
+
+
+def _near_and_far(logits: np.ndarray) -> np.ndarray:
+    near = logits.clip(-_CLOSE_CALL, _CLOSE_CALL)
+    return np.stack([near, logits - near])
 
 
 def _units(scores: np.ndarray) -> tuple[float, float]:
@@ -75,7 +89,12 @@ def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple
             _signals(member[chosen], u, task.multilabel) for member, u in zip(scores, units, strict=True)
         ]
         weights, biases = _fit_logistic(np.concatenate(pairs), task.truth[chosen], task.multilabel)
-        return Blend(units, weights.reshape(-1, 2), biases, doubt, task.multilabel)
+        blend = Blend(units, weights.reshape(-1, 2), biases, doubt, task.multilabel)
+        if task.multilabel:
+            parted = _near_and_far(blend.logits([member[chosen] for member in scores]).astype(np.float32))
+            slopes, shift = _fit_logistic(parted, task.truth[chosen].reshape(-1, 1), True)
+            blend.bend = float(slopes[0]), float(slopes[1]), float(shift[0])
+        return blend
 
     final, *others = run_blocks(fit, range(-1, parts.max() + 1), task.n_jobs)
     probabilities = np.empty(task.truth.shape)
@@ -86,7 +105,7 @@ def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple
 
 def _fit_logistic(signals: np.ndarray, truth: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
     """Weights are drawn towards an even blend, and biases towards their mean."""
-    n_signals, (n_rows, n_classes) = len(signals), truth.shape
+    n_signals, n_classes, n_true = len(signals), truth.shape[1], max(np.count_nonzero(truth), 1)
     signals, targets = signals.reshape(n_signals, truth.size), truth.astype(np.float32)
     even = (2 + 2 * np.log(n_classes)) / n_signals
     # L-BFGS needs fewer steps when all its variables have like curvature.
@@ -109,7 +128,7 @@ def _fit_logistic(signals: np.ndarray, truth: np.ndarray, multilabel: bool) -> t
         value += (_WEIGHT_PENALTY * uneven @ uneven + _BIAS_PENALTY * offsets @ offsets) / 2
         by_weight = signals @ errors.ravel() + _WEIGHT_PENALTY * uneven
         by_bias = (errors.sum(axis=0) + _BIAS_PENALTY * offsets) * stretch
-        return value / (n_rows + 1), np.concatenate([by_weight, by_bias]) / (n_rows + 1)
+        return value / n_true, np.concatenate([by_weight, by_bias]) / n_true
 
     start = np.concatenate([np.full(n_signals, even), np.zeros(n_classes)])
     bounds = [(0, None)] * n_signals + [(None, None)] * n_classes

@@ -7,6 +7,7 @@ from scipy import linalg, sparse
 
 from textkin.choose.classifier.task import Sample
 from textkin.engine.rows import inverse, per_entry, with_values
+from textkin.measures.geometric import Cosine
 from textkin.measures.space import Points, fit_points
 from textkin.runtime.threads import run_blocks, spans
 
@@ -26,7 +27,7 @@ class Neighbours:
 
     @classmethod
     def fit(cls, sample: Sample, scales: np.ndarray | None, rows: np.ndarray | slice) -> "Neighbours":
-        points = fit_points(_heavy_terms(sample.rows[rows], scales), "cosine", n_jobs=sample.task.n_jobs)
+        points = fit_points(_heavy_terms(sample.rows[rows], scales), Cosine(), n_jobs=sample.task.n_jobs)
         return cls(points, sample.task.truth[rows], scales)
 
     def place(self, rows: sparse.csr_array) -> Points:
