@@ -4,8 +4,12 @@ from typing import Any
 
 import click
 
+from textkin.cli.cluster import cluster
 from textkin.cli.compare import compare
 from textkin.cli.console import show_remarks
+from textkin.cli.predict import predict
+from textkin.cli.stream import stream
+from textkin.cli.train import train
 from textkin.errors import InputError
 
 
@@ -29,3 +33,7 @@ def main() -> None:
 
 
 main.add_command(compare)
+main.add_command(train)
+main.add_command(predict)
+main.add_command(cluster)
+main.add_command(stream)

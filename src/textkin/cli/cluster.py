@@ -1,0 +1,137 @@
+"""`textkin cluster`."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from textkin.choose.learners import LEARNERS
+from textkin.cli import options
+from textkin.cli.console import log, write_result
+from textkin.cli.models import build_learner, text_columns
+from textkin.errors import InputError
+
+if TYPE_CHECKING:
+    from textkin.store.grouping import Grouping
+
+_NAMES = ", ".join(
+    dict.fromkeys(["auto", *(name for name, one in LEARNERS.items() if one.task == "cluster")])
+)
+_LISTED = 30
+
+
+@click.command()
+@click.argument("data")
+@click.option(
+    "-k", "--clusters", type=click.IntRange(1), metavar="N", help="How many. Default: picked for you."
+)
+@click.option("--method", metavar="NAME", help=f"One of {_NAMES}. Default: auto.")
+@click.option("--measure", metavar="NAME", help="The method's measure. Alone, it implies kmeans.")
+@click.option("--save", metavar="MODEL", help="Also write a model for `textkin predict`.")
+@click.option("--keep-columns", is_flag=True, help="Carry the input's columns along.")
+@options.reading
+@options.output
+@options.seed
+@options.jobs
+def cluster(
+    data: str,
+    clusters: int | None,
+    method: str | None,
+    measure: str | None,
+    save: str | None,
+    keep_columns: bool,
+    output: str | None,
+    seed: int,
+    jobs: int | None,
+    **reading: Any,
+) -> None:
+    """Group the documents of DATA by topic, and name the groups.
+
+    \b
+    Examples:
+      textkin cluster tickets.csv --keep-columns -o topics.xlsx
+      textkin cluster tickets.csv --method "dbscan(eps=0.7, min_samples=3)"
+    """
+    import polars as pl
+
+    import textkin.corpus
+    from textkin.store.models import Saved, write_saved
+
+    textkin.corpus.check_output(output, [data])
+    if save is not None:
+        textkin.corpus.check_destination(save, [data])
+        if output is not None and os.path.realpath(save) == os.path.realpath(output):
+            raise InputError(f"--save and -o both name {output}; give the model a file of its own")
+    model = _plain_clusterer(method, measure, clusters, seed, jobs)
+    corpus = options.read_corpus(data, reading)
+    if model is None:
+        model, grouping = _auto(corpus.docs, clusters, seed, jobs, as_estimator=save is not None)
+    else:
+        grouping = _fit(model, corpus.docs, seed, jobs)
+    _summarise(grouping)
+    if save is not None:
+        write_saved(Saved(model, text_columns(corpus, reading), corpus.ids, grouping.profiles), save)
+        log.info("Wrote the model to %s.", save)
+    table = pl.DataFrame(
+        {
+            "id": corpus.ids,
+            "cluster": grouping.labels,
+            "name": pl.Series([*grouping.profiles.names, None], dtype=pl.String).gather(grouping.labels),
+            "score": pl.Series(grouping.scores.round(6), nan_to_null=True),
+        }
+    )
+    write_result(textkin.corpus.keep_columns(table, corpus) if keep_columns else table, output, [data, save])
+
+
+def _plain_clusterer(
+    method: str | None, measure: str | None, k: int | None, seed: int, jobs: int | None
+) -> Any:
+    """None for the automatic method."""
+    method = method or ("kmeans" if measure else "auto")
+    if method.strip().lower() == "auto":
+        if measure:
+            raise InputError("the method auto takes no measure; leave out --method or --measure")
+        return None
+    model = build_learner(method, "cluster", measure, seed, jobs)
+    if "n_clusters" in model.get_params():
+        return model.set_params(n_clusters=k)
+    if k is not None:
+        raise InputError(f"{method} finds the number of clusters itself; leave out -k")
+    return model
+
+
+def _auto(
+    docs: Any, k: int | None, seed: int, jobs: int | None, as_estimator: bool
+) -> tuple[Any, "Grouping"]:
+    """Only a model to save is worth the time that importing scikit-learn takes."""
+    import textkin as tk
+    from textkin.choose.clusterer.recipe import find_clusters
+    from textkin.store.grouping import from_clusters
+
+    model = tk.AutoClusterer(k, random_state=seed, n_jobs=jobs).fit(docs) if as_estimator else None
+    return model, from_clusters(model.model_ if model else find_clusters(docs, k, seed, jobs))
+
+
+def _fit(model: Any, docs: Any, seed: int, jobs: int | None) -> "Grouping":
+    from textkin.choose.clusterer.recipe import find_clusters
+    from textkin.store.grouping import from_clusterer
+
+    settings = model.get_params()
+    if settings.get("n_clusters", 1) is None and settings.get("distance_threshold") is None:
+        model.set_params(n_clusters=max(1, find_clusters(docs, None, seed, jobs).n_clusters))
+    return from_clusterer(model.fit(docs), docs)
+
+
+def _summarise(grouping: "Grouping") -> None:
+    sizes = grouping.sizes
+    ranked = (-sizes).argsort(kind="stable")[: (sizes > 0).sum()]
+    for label in ranked[:_LISTED]:
+        log.info("Cluster %d (%s): %s", label, _documents(sizes[label]), grouping.profiles.names[label])
+    if len(rest := ranked[_LISTED:]):
+        log.info("%d smaller clusters hold %s.", len(rest), _documents(sizes[rest].sum()))
+    if outside := (grouping.labels < 0).sum():
+        log.warning("In no cluster (-1), being empty or noise: %s.", _documents(outside))
+
+
+def _documents(count: int) -> str:
+    return f"{count:,} document{'s' * bool(count != 1)}"

@@ -1,0 +1,70 @@
+"""What the commands that fit or use a model share."""
+
+import io
+import sys
+from typing import TYPE_CHECKING, Any
+
+from textkin.choose.learners import get_learner
+from textkin.cli import options
+from textkin.cli.console import log
+from textkin.errors import InputError
+
+if TYPE_CHECKING:
+    from textkin.corpus import Corpus
+
+
+def build_learner(spelling: str, task: str, measure: str | None, seed: int, jobs: int | None) -> Any:
+    """The estimator for a NAME with any settings in brackets, as in knn(n_neighbors=5)."""
+    name, _, settings = spelling.strip().removesuffix(")").partition("(")
+    learner = get_learner(name, task)
+    model = learner.build(random_state=seed, n_jobs=jobs)
+    known = model.get_params(deep=False)
+    if measure:
+        if "measure" not in known:
+            raise InputError(f"{learner.name} takes no measure; leave out --measure")
+        model.set_params(measure=options.parse_measure(measure))
+    pairs = [setting.partition("=") for setting in settings.split(",") if setting.strip()]
+    chosen = {key.strip(): options._literal(value.strip()) for key, _, value in pairs}
+    settable = sorted(known.keys() - {"measure", "vectorizer", "random_state", "n_jobs", "n_clusters"})
+    if unknown := sorted(chosen.keys() - set(settable)):
+        raise InputError(
+            f"{learner.name} has no setting {unknown[0]!r}; its settings: {', '.join(settable) or 'none'}"
+        )
+    return model.set_params(**chosen)
+
+
+def text_columns(corpus: "Corpus", reading: dict[str, Any]) -> list[str]:
+    """The columns that the texts came from."""
+    from textkin.corpus.cells import as_text
+
+    if reading["text"] or corpus.texts is None:
+        return [corpus.column(name).name for name in reading["text"]]
+    return [c.name for c in corpus.columns if as_text(c).fill_null("").to_list() == corpus.texts][:1]
+
+
+def read_like_training(data: str, reading: dict[str, Any], trained_on: list[str]) -> "Corpus":
+    """Take the text from the columns that training used, or look for it if the input has none of them."""
+    from textkin.corpus.names import listing, name_key
+
+    if reading["text"] or not trained_on:
+        return options.read_corpus(data, reading)
+    piped = sys.stdin.buffer.read() if data == "-" else None
+
+    def read(text: list[str]) -> "Corpus":
+        if piped is not None:  # so that it can be read twice
+            sys.stdin = io.TextIOWrapper(io.BytesIO(piped))
+        return options.read_corpus(data, reading | {"text": text})
+
+    try:
+        corpus = read(trained_on)
+    except InputError as error:
+        corpus = read([])
+        if not set(map(name_key, trained_on)).isdisjoint(map(name_key, corpus.columns.columns)):
+            raise InputError(
+                f"{error}. The model was trained on {listing(trained_on)}; --text overrides that"
+            ) from None
+        if corpus.columns.width > 1:
+            log.warning("The model was trained on %s, which this input lacks.", listing(trained_on))
+        return corpus
+    log.info("Took text from %s, as in training.", listing(trained_on))
+    return corpus

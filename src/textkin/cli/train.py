@@ -1,0 +1,71 @@
+"""`textkin train`."""
+
+from typing import Any
+
+import click
+
+from textkin.choose.learners import LEARNERS
+from textkin.cli import options
+from textkin.cli.console import log
+from textkin.cli.models import build_learner, text_columns
+from textkin.errors import InputError
+
+_NAMES = ", ".join(name for name, learner in LEARNERS.items() if learner.task == "classify")
+
+
+@click.command()
+@click.argument("data")
+@click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
+@click.option(
+    "--effort",
+    type=click.Choice(["fast", "normal", "thorough"], case_sensitive=False),
+    help="How many learners to try and blend. Default: normal.",
+)
+@click.option("--embed", is_flag=True, help="Blend in a sentence model, which is downloaded on first use.")
+@click.option("--embed-model", metavar="NAME", help="Blend in this one: a folder or a Hugging Face name.")
+@click.option("--learner", metavar="NAME", help=f"One plain learner instead of the blend: {_NAMES}.")
+@click.option("--measure", metavar="NAME", help="The plain learner's measure. Alone, it implies knn.")
+@options.reading
+@options.seed
+@options.jobs
+def train(
+    data: str,
+    output: str,
+    effort: str | None,
+    embed: bool,
+    embed_model: str | None,
+    learner: str | None,
+    measure: str | None,
+    seed: int,
+    jobs: int | None,
+    **reading: Any,
+) -> None:
+    """Learn the labels of DATA, print a held-out score, and save a model for `textkin predict`.
+
+    \b
+    Examples:
+      textkin train tickets.csv --text body --label queue -o router.textkin
+      textkin train tickets.csv --learner "knn(n_neighbors=5)" --measure smtp -o router.textkin
+    """
+    import textkin as tk
+    from textkin.corpus import check_destination
+    from textkin.store.models import Saved, write_saved
+    from textkin.store.training import train_classifier
+
+    check_destination(output, [data])
+    if not (learner or measure):
+        sentences = embed_model or embed
+        model = tk.AutoClassifier(effort or "normal", embed=sentences, random_state=seed, n_jobs=jobs)
+    elif effort or embed or embed_model:
+        raise InputError("--effort and --embed are for the default blend; leave out --learner and --measure")
+    else:
+        model = build_learner(learner or "knn", "classify", measure, seed, jobs)
+    corpus = options.read_corpus(data, reading)
+    training = train_classifier(corpus, model, seed)
+    if learner or measure:
+        under = f" under {model.space_.measure}" if "measure" in model.get_params() else ""
+        log.info("Learner: %s%s", learner or "knn", under)
+    ids = [corpus.ids[row] for row in training.rows]
+    write_saved(Saved(model, text_columns(corpus, reading), ids), output)
+    log.info("Wrote the model to %s.", output)
+    click.echo(training.summary())

@@ -1,0 +1,1 @@
+"""What outlives a process: fitted models, and the state of a stream."""

@@ -1,0 +1,203 @@
+"""Fitted objects as JSON and raw arrays, and back.
+
+Arrays and objects are listed once each, parts before wholes, and named elsewhere as {"ref": position}.
+So what was shared stays shared, and nothing can contain itself. Tuples, sets and dicts are written as
+{"tuple": [...]} and so on, because every JSON object here is such a wrapper.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from textkin.errors import InputError
+from textkin.measures.base import Measure
+from textkin.measures.lookup import catalogue
+from textkin.store.checks import check_matrix, check_object, require
+from textkin.store.classes import TAGS, class_of, tag_of
+
+_PLAIN = {str, int, float, bool, type(None)}
+_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_DTYPES = {np.dtype(code).newbyteorder("<").str for code in "?bBhHiIqQefd"}
+_LONGEST_EMPTY_AXIS = 2**27
+_MOST_CHARACTERS = 2**28  # in an array of strings, each as wide as the longest
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self.objects: list[dict[str, Any]] = []
+        self.blobs: list[Any] = []
+        self._seen: dict[int, tuple[int, Any]] = {}  # holds each value, so that its id is not reused
+
+    def encode(self, value: Any) -> Any:
+        if type(value) in _PLAIN:
+            return value
+        if isinstance(value, np.bool_ | np.integer | np.floating):
+            return value.item()
+        if isinstance(value, str):
+            return str.__str__(value)
+        if isinstance(value, np.random.RandomState | np.random.Generator):
+            return None  # only fitting draws from it
+        if isinstance(value, list | range):
+            return self._each(value)
+        if type(value) is dict:
+            return {"dict": [self._each(value), self._each(value.values())]}
+        if type(value) in _COLLECTIONS.values():
+            items = value if isinstance(value, tuple) else sorted(value, key=repr)
+            return {type(value).__name__: self._each(items)}
+        if id(value) not in self._seen:
+            self.objects.append(self._record(value))
+            self._seen[id(value)] = len(self.objects) - 1, value
+        return {"ref": self._seen[id(value)][0]}
+
+    def _each(self, values: Iterable[Any]) -> list[Any]:
+        return [value if type(value) in _PLAIN else self.encode(value) for value in values]
+
+    def _record(self, value: Any) -> dict[str, Any]:
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if isinstance(value, sp.csr_array):
+            check_matrix(value)
+            parts = self._each((value.data, value.indices, value.indptr))
+            return {"tag": "matrix", "parts": parts, "shape": self._each(value.shape)}
+        if isinstance(value, type) and issubclass(value, Measure):
+            value = value()
+        if isinstance(value, Measure):
+            kind = type(value)
+            is_ours = kind in catalogue().values()
+            record = {"tag": "measure" if is_ours else "user-measure"}
+            record["name"] = kind.name if is_ours else kind.__name__
+        elif tag := tag_of(value):
+            record = {"tag": tag}
+        else:
+            raise InputError(
+                f"it holds a {type(value).__name__}, and a model file holds only textkin's own estimators, "
+                "measures and Vectorizer, with plain settings"
+            )
+        state = {
+            name: self.encode(part)
+            for name, part in vars(value).items()
+            if not isinstance(getattr(type(value), name, None), cached_property)
+        }
+        # What would not load must not be written.
+        _check_names(type(value), state, record["tag"])
+        check_object(value)
+        return record | {"state": state}
+
+    def _array(self, array: np.ndarray) -> dict[str, Any]:
+        if array.dtype.kind in "OUT":
+            tag = "objects" if array.dtype.kind == "O" else "strings"
+            return {"tag": tag, "shape": array.shape, "items": self._each(array.ravel().tolist())}
+        dtype = array.dtype.newbyteorder("<")
+        if dtype.str not in _DTYPES:
+            raise InputError(f"it holds {array.dtype} values; use strings or numbers as labels")
+        self.blobs.append(np.ascontiguousarray(array, dtype).ravel().view(np.uint8).data)
+        return {"tag": "array", "dtype": dtype.str, "shape": array.shape, "blob": len(self.blobs) - 1}
+
+
+class Decoder:
+    """`overrides` replaces the attributes so named, in every object that has them."""
+
+    def __init__(
+        self, blobs: list[bytearray], measures: Iterable[type[Measure]], overrides: Mapping[str, Any]
+    ) -> None:
+        self._blobs = dict(enumerate(blobs))
+        self._measures = {kind.__name__: kind for kind in measures}
+        self._overrides = overrides
+        self._objects: list[Any] = []
+        self._characters = 0
+
+    def build(self, records: list[dict[str, Any]]) -> Any:
+        """The last object, which holds the others."""
+        for record in records:
+            self._objects.append(self._build(record))
+        return self._objects[-1]
+
+    def _decode(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [item if type(item) in _PLAIN else self._decode(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        ((wrapper, content),) = value.items()
+        if wrapper == "ref":
+            return self._objects[content]
+        if wrapper == "dict":
+            return dict(zip(*self._decode(content), strict=True))
+        return _COLLECTIONS[wrapper](self._decode(content))
+
+    def _build(self, record: dict[str, Any]) -> Any:
+        tag = record["tag"]
+        if tag in ("array", "objects", "strings"):
+            array = self._items(record).reshape(record["shape"])
+            require(array.size or max(array.shape) <= _LONGEST_EMPTY_AXIS, "an empty array is too long")
+            return array
+        if tag == "matrix":
+            data, indices, indptr = self._decode(record["parts"])
+            require(indices.dtype.kind == indptr.dtype.kind == "i", "a matrix's indices are not integers")
+            matrix = sp.csr_array((data, indices, indptr), shape=tuple(record["shape"]))
+            check_matrix(matrix)
+            return matrix
+        kind = self._class(record)
+        state = {
+            name: self._overrides.get(name, self._decode(part)) for name, part in record["state"].items()
+        }
+        _check_names(kind, state, tag)
+        value: Any = object.__new__(kind)
+        vars(value).update(_defaults(kind) | state)
+        check_object(value)
+        return value
+
+    def _items(self, record: dict[str, Any]) -> np.ndarray:
+        if record["tag"] == "array":
+            require(record["dtype"] in _DTYPES, "an array has an unknown type")
+            dtype = np.dtype(record["dtype"])
+            flat = np.frombuffer(self._blobs.pop(record["blob"]), dtype)
+            return flat.view(np.uint8) != 0 if dtype.kind == "b" else flat.astype(dtype.type, copy=False)
+        items = record["items"]
+        require(set(map(type, items)) <= _PLAIN, "an array holds more than strings and numbers")
+        if record["tag"] == "objects":
+            return np.array(items, object)
+        self._characters += len(items) * max(map(len, items), default=0)
+        require(self._characters <= _MOST_CHARACTERS, "its labels are too long")
+        return np.array(items, str)
+
+    def _class(self, record: dict[str, Any]) -> type:
+        tag, name = record["tag"], record.get("name", "")
+        if tag == "user-measure":
+            if name not in self._measures:
+                raise InputError(
+                    f"it uses the measure {name!r:.60}, which is not part of textkin; supply that class, "
+                    "with load(path, measures=[CLASS]) or --measure MODULE:CLASS"
+                )
+            return self._measures[name]
+        if tag == "measure" and name in catalogue():
+            return catalogue()[name]
+        if tag not in TAGS:
+            raise InputError(f"it holds a {name or tag!r:.60}, which this textkin lacks; upgrade textkin")
+        return class_of(tag)
+
+
+def _defaults(kind: type) -> dict[str, Any]:
+    """So that a file opens after its class has gained a setting."""
+    if not dataclasses.is_dataclass(kind):
+        return {p.name: p.default for p in inspect.signature(kind).parameters.values()}
+    return {
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
+        for field in dataclasses.fields(kind)
+        if field.default is not dataclasses.MISSING or callable(field.default_factory)
+    }
+
+
+def _check_names(kind: type, state: dict[str, Any], tag: str) -> None:
+    """A file may not replace a method, or a derived value that kernels trust."""
+    is_record = dataclasses.is_dataclass(kind)
+    declared = {f.name for f in dataclasses.fields(kind)} if is_record else _defaults(kind).keys()
+    for name in state.keys() - declared:
+        is_allowed = not hasattr(kind, name) and (tag == "user-measure" or not is_record)
+        require(is_allowed, f"{kind.__name__} has no attribute {name!r:.60}")
+    missing = declared - state.keys() - _defaults(kind).keys()
+    require(not missing, f"{kind.__name__} lacks {', '.join(sorted(missing))}")

@@ -1,0 +1,46 @@
+"""A model file is an uncompressed zip: a JSON header, then the bytes of each array.
+
+The zip's checksums reveal damage. Nothing is compressed, so nothing read is larger than the file.
+"""
+
+import json
+import zipfile
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+from textkin.corpus.destination import PathLike, replacing
+from textkin.errors import InputError
+
+VERSION = 1
+
+_HEADER = "textkin-model.json"
+_FIRST_NAME_AT = 30
+
+
+def write_container(path: PathLike, objects: list[Any], blobs: Sequence[Any]) -> None:
+    header = json.dumps({"version": VERSION, "objects": objects}, separators=(",", ":"))
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(_HEADER), header)
+        for number, blob in enumerate(blobs):
+            archive.writestr(zipfile.ZipInfo(str(number)), blob)
+
+
+def read_container(file: BinaryIO) -> tuple[list[Any], list[bytearray]]:
+    """Raises InputError for a foreign or newer file, and whatever the parsers raise for a damaged one."""
+    if file.read(_FIRST_NAME_AT + len(_HEADER))[_FIRST_NAME_AT:] != _HEADER.encode():
+        raise InputError("it is not a textkin model; `textkin train` and `textkin.save` write those")
+    size = file.seek(0, 2)
+    with zipfile.ZipFile(file) as archive:
+        members = archive.infolist()
+        if any(m.compress_type != zipfile.ZIP_STORED for m in members[:1]):
+            raise ValueError("its header is compressed")
+        header = json.loads(archive.read(members[0]))
+        if header["version"] > VERSION:
+            raise InputError(
+                f"it has format version {header['version']}, and this textkin reads up to {VERSION}; "
+                "upgrade textkin"
+            )
+        if any(m.compress_type for m in members) or sum(m.compress_size for m in members) > size:
+            raise ValueError("its parts are larger than the whole")
+        return header["objects"], [bytearray(archive.read(str(n))) for n in range(len(members) - 1)]
