@@ -1,4 +1,6 @@
+from .adaptive import ProportionalAdaptive as ProportionalAdaptive
 from .base import Measure as Measure
+from .csmtp import CSMTP as CSMTP
 from .embedding import Embedding as Embedding
 from .geometric import Cosine as Cosine
 from .geometric import Dice as Dice
@@ -13,12 +15,16 @@ from .overlap import SMTP as SMTP
 from .overlap import Fuzzy as Fuzzy
 from .overlap import Jaccard as Jaccard
 from .overlap import exp as exp
+from .phrase import Phrase as Phrase
 from .probabilistic import BM25 as BM25
 from .probabilistic import HuangKL as HuangKL
 from .probabilistic import ITSim as ITSim
 from .probabilistic import JensenShannon as JensenShannon
 from .probabilistic import log as log
+from .sets import smtp_between_sets as smtp_between_sets
 from .space import Points as Points
 from .space import Space as Space
 from .space import fit_points as fit_points
+from .suffix_tree import SuffixTree as SuffixTree
+from .topic_map import TopicMap as TopicMap
 from .vector import VectorMeasure as VectorMeasure
