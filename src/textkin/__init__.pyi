@@ -24,8 +24,10 @@ from .errors import InputError as InputError
 from .evaluate.cohesion import binary_cluster_similarity as binary_cluster_similarity
 from .evaluate.cohesion import cluster_similarity as cluster_similarity
 from .evaluate.histograms import similarity_histograms as similarity_histograms
+from .evaluate.label_free import neighbor_agreement as neighbor_agreement
 from .evaluate.scores import classification_scores as classification_scores
 from .evaluate.scores import clustering_scores as clustering_scores
+from .search.duplicates import duplicates as duplicates
 from .search.neighbors import nearest as nearest
 from .search.neighbors import pairs as pairs
 from .search.neighbors import pairwise as pairwise

@@ -1,0 +1,50 @@
+"""The score that ranks clusterings when there are no true labels."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import normalized_mutual_info_score
+
+from textkin.engine.rows import as_matrix
+from textkin.errors import InputError
+from textkin.evaluate.cohesion import ensemble_codes
+from textkin.evaluate.copies import distinct, rereadable
+from textkin.measures.space import fit_points
+from textkin.text.inputs import is_text
+from textkin.text.model import TermModel
+
+N_NEIGHBORS = 30
+
+
+def neighbor_agreement(docs: Any, labelings: Any, *, n_jobs: int | None = None) -> np.ndarray:
+    """For each labelling, the NMI between the documents' clusters and those of their neighbours, 0 to 1.
+
+    It is a proxy for NMI against true labels. To rank measures, cluster the same documents into the same
+    number of clusters under each, then make one call with the raw texts or matrix and all the labellings:
+
+        scores = neighbor_agreement(docs, [KMeans(k, measure).fit_predict(docs) for measure in measures])
+
+    Higher is better. Scores are comparable only on the same documents and for about as many clusters.
+
+    One graph judges all: each distinct document's 30 nearest (a tenth of a small collection) by cosine, on
+    sublinear TF-IDF for texts or counts, and on any other matrix as it is. Noise is one more cluster.
+    """
+    docs, codes = rereadable(docs), ensemble_codes(labelings)
+    weighting: TermModel | None = TermModel("sublinear", "l2", "auto", "auto", n_jobs=n_jobs)
+    if not is_text(docs):
+        docs = as_matrix(docs)
+        weighting = None if ((docs.data < 0) | (docs.data % 1 != 0)).any() else TermModel("sublinear", "l2")
+    points, _, places = distinct(fit_points(docs, "cosine", weighting, n_jobs), docs)
+    if len(codes) != len(places):
+        raise InputError(f"there are {len(places)} documents, but each labelling has {len(codes)} labels")
+    groups, firsts = np.unique(places, return_index=True)
+    neighbors = points.nearest(k=int(np.clip(len(points) // 10, 1, N_NEIGHBORS))).indices
+    return np.array([agreement(neighbors, labels) for labels in codes[firsts[groups >= 0]].T])
+
+
+def agreement(neighbors: np.ndarray, labels: np.ndarray) -> float:
+    """The NMI between the labels at the two ends of the links. One cluster says nothing, and scores 0."""
+    rows, places = np.nonzero(neighbors >= 0)
+    if len(np.unique(labels[rows])) < 2:
+        return 0.0
+    return float(normalized_mutual_info_score(labels[rows], labels[neighbors[rows, places]]))
