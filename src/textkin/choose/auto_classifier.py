@@ -16,7 +16,6 @@ from textkin.classify.targets import Targets
 from textkin.engine.rows import as_matrix
 from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds, copy_groups
-from textkin.measures.space import unwrap
 from textkin.runtime.settings import check_choice, check_whole
 from textkin.text.inputs import as_texts, is_text
 
@@ -82,7 +81,7 @@ class AutoClassifier(Classifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
         docs = self._read(X)
-        return self.ensemble_.probabilities(docs)
+        return self.ensemble_.probabilities(docs, self.n_jobs)
 
     def is_blank(self, X: Any) -> np.ndarray:
         """Which documents are empty or have no known term, so that their prediction is only the prior."""
@@ -95,7 +94,7 @@ class AutoClassifier(Classifier):
         check_whole("n_rows", n_rows)
         explanations: list[Explanation] = []
         for docs in batches(self._read(X)):
-            probabilities = self.ensemble_.probabilities(docs)
+            probabilities = self.ensemble_.probabilities(docs, self.n_jobs)
             best = probabilities.argmax(axis=1)
             terms = supporting_terms(self.ensemble_, docs, best, n_terms)
             rows = similar_rows(self.ensemble_, docs, best, n_rows)
@@ -124,13 +123,13 @@ class AutoClassifier(Classifier):
 
     def _read(self, X: Any, reset: bool = False) -> Any:
         """A list of texts or a canonical matrix."""
-        from_text = is_text(X := unwrap(X))
+        from_text = is_text(X := self._checked(X, reset))
         if not reset:
             check_is_fitted(self, "ensemble_")
             if from_text != self.from_text_:
                 fitted, given = ("texts", "a matrix") if self.from_text_ else ("a matrix", "texts")
                 raise InputError(f"the documents that this was fitted on are {fitted}, but these are {given}")
-        return as_texts(X) if from_text else as_matrix(self._checked(X, reset))
+        return as_texts(X) if from_text else as_matrix(X)
 
     def _task(self, targets: Targets, groups: np.ndarray, n_folds: int) -> Task:
         n_classes = len(targets.classes)
@@ -149,8 +148,9 @@ class AutoClassifier(Classifier):
         else:
             truth, strata = targets.codes[:, None] == np.arange(n_classes), targets.codes
         seed = self.random_state
-        if not isinstance(seed, int | np.integer):
+        if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
+        seed = check_whole("random_state", seed, 0)
         return Task(
             truth,
             targets.is_multilabel,

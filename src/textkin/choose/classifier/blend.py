@@ -97,7 +97,7 @@ def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple
         return blend
 
     final, *others = run_blocks(fit, range(-1, parts.max() + 1), task.n_jobs)
-    probabilities = np.empty(task.truth.shape)
+    probabilities = np.empty(task.truth.shape, np.float32)
     for part, blend in enumerate(others):
         probabilities[parts == part] = blend.probabilities([member[parts == part] for member in scores])
     return final, probabilities

@@ -44,12 +44,12 @@ class RunCounter(DropsCaches):
         return counts[:, kept]
 
     def transform(self, texts: list[str]) -> sparse.csr_array:
-        return _count(texts, self._slots, self.keys, len(self.keys))
+        return _count(texts, self._slots, self.keys.astype(np.uint64), len(self.keys))
 
     @cached_property
     def _slots(self) -> np.ndarray:
         slots = _new_slots(len(self.keys))
-        _enter(self.keys, slots)
+        _enter(self.keys.astype(np.uint64), slots)
         return slots
 
 

@@ -17,7 +17,7 @@ from textkin.errors import InputError
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thread_count
 from textkin.text.weights import document_frequencies
 
-_BATCH_ROWS = 8192
+_BATCH_ROWS = 4096
 _MANY_STRANGERS = 0.25
 
 
@@ -42,17 +42,21 @@ class Ensemble:
     examples: Neighbours
     """The training rows in the first view, for explanations."""
 
-    def probabilities(self, docs: Any) -> np.ndarray:
+    def probabilities(self, docs: Any, n_jobs: int | None) -> np.ndarray:
         """`docs` is a list of texts or a canonical matrix."""
-        parts = [np.empty((0, len(self.priors)))]
         with single_threaded_blas():
-            for batch in batches(docs):
-                rows = {name: view.transform(batch) for name, view in self.views.items()}
-                unused = np.zeros((_size(batch), len(self.priors)), np.float32)
-                scores = [m.model.scores(rows[m.view]) if m.model else unused for m in self.members]
-                parts.append(self.blend.probabilities(scores))
-                parts[-1][_blank(batch, rows[self.recogniser] if self.recogniser else None)] = self.priors
-        return np.concatenate(parts)
+            parts = run_blocks(self._batch_probabilities, batches(docs), n_jobs)
+        return np.concatenate([np.empty((0, len(self.priors))), *parts])
+
+    def _batch_probabilities(self, docs: Any) -> np.ndarray:
+        rows = {name: view.transform(docs) for name, view in self.views.items()}
+        unused = np.zeros((_size(docs), len(self.priors)), np.float32)
+        scores = [
+            member.model.scores(rows[member.view]) if member.model else unused for member in self.members
+        ]
+        probabilities = self.blend.probabilities(scores)
+        probabilities[_blank(docs, rows[self.recogniser] if self.recogniser else None)] = self.priors
+        return probabilities
 
     def is_blank(self, docs: Any) -> np.ndarray:
         view = self.views[self.recogniser] if self.recogniser else None
@@ -102,7 +106,8 @@ def fit_ensemble(docs: Any, plans: list[Plan], task: Task) -> tuple[Ensemble, np
 
     with single_threaded_blas():
         # Whole views keep few threads busiest; many threads are better spread over each view's classes.
-        by_view = threads <= 2 or len(task.blocks) <= 2
+        # An embedding outweighs all the other views together.
+        by_view = (threads <= 2 or len(task.blocks) <= 2) and plans[-1].name != EMBEDDING
         fitted = run_blocks(fit, plans, threads if by_view else 1)
         members, scores = map(list, zip(*chain.from_iterable(fitted), strict=True))
         views = {plan.name: plan.view for plan, found in zip(plans, fitted, strict=True) if found}

@@ -1,6 +1,6 @@
 """Ways to see a document. Each is fitted to the training documents and gives float32 rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,6 @@ from scipy import sparse
 
 from textkin.choose.classifier.characters import RunCounter
 from textkin.engine.rows import inverse, with_values
-from textkin.measures.space import fit_points
 from textkin.text.model import TermModel
 from textkin.text.weights import document_frequencies
 
@@ -116,18 +115,14 @@ class Features:
 class Embedded:
     """A sentence model's vectors, as `Features`."""
 
-    measure: Any
-    n_jobs: int | None
-    space: Any = None
-    features: Any = None
+    vectors: Any
+    features: Features = field(default_factory=Features)
 
     def fit_transform(self, texts: list[str]) -> sparse.csr_array:
-        points = fit_points(texts, self.measure, n_jobs=self.n_jobs)
-        self.space, self.features = points.space, Features()
-        return self.features.fit_transform(sparse.csr_array(points.features))
+        return self.features.fit_transform(self.vectors.fit_transform(texts))
 
     def transform(self, texts: list[str]) -> sparse.csr_array:
-        return self.features.transform(sparse.csr_array(self.space.encode(texts).features))
+        return self.features.transform(self.vectors.transform(texts))
 
 
 View = Terms | Counts | Features | Embedded
