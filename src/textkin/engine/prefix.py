@@ -15,7 +15,7 @@ from textkin.engine.rows import Rows
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import run_blocks, spans
 
-_MARGIN = 0.1
+_MARGIN = 0.05
 _LEVELS_PER_DOUBLING = 2
 _BLOCK = 2048
 # What the scan and the filter cost, in postings that the scan visits in the same time.

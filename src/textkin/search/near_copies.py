@@ -1,0 +1,189 @@
+"""Duplicates under the edit score, comparing each text with only a few of the kept ones.
+
+A text's *signature* is its rarest words, enough of them that losing all would cost over half of what the
+threshold allows. A word is paired only along with a neighbour, so of two texts within the threshold, one
+holds a pair of words from the other's signature.
+"""
+
+import logging
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import uint64
+from numba.extending import intrinsic
+
+from textkin.runtime.jit import inlined, kernel
+from textkin.runtime.threads import run_blocks, spans
+from textkin.search.edits import (
+    DECISIVE_WORD,
+    REPLACEMENT,
+    SENTENCE_WORD,
+    WORD,
+    Scratch,
+    edit_score,
+    most_typos,
+)
+from textkin.search.wording import DECISIVE, Wording, hashed_runs, read_wording
+
+MOST_LOOKALIKES = 64
+"""Of the kept texts that share one pair of words with a text and resemble it, the latest this many are tried."""
+
+_GLANCES = 64  # texts ruled out by their sketches that count as one lookalike
+_SKETCH_WORDS = 16
+_BLOCK = 1024
+_ROUNDING = 1e-9
+
+log = logging.getLogger("textkin")
+
+
+class _Lists(NamedTuple):
+    """An entry is a text's use of a word pair that is in some signature.
+
+    Each such pair has two linked lists of kept texts' entries: 0, all that hold it; 1, those that sign with it.
+    """
+
+    entry_starts: np.ndarray
+    docs: np.ndarray
+    pairs: np.ndarray
+    signs: np.ndarray
+    heads: np.ndarray
+    following: np.ndarray
+    sketches: np.ndarray
+    """For each text, a bit per hashed word."""
+    tried_by: np.ndarray
+
+
+def near_copies(
+    texts: list[str], threshold: float, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each text, the best earlier kept text within the threshold, or -1; their score; whether it is blank."""
+    wording = read_wording(texts, n_jobs)
+    budgets = (wording.worths + _ROUNDING) * ((1 - threshold) / threshold + _ROUNDING)
+    lists = _make_lists(wording, budgets, n_jobs)
+    scratch = Scratch.for_length(int(np.diff(wording.starts).max(initial=0)))
+    first_rows: dict[str, int] = {}
+    twins = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], np.int64)
+    targets, scores = np.full(len(texts), -1), np.full(len(texts), np.nan)
+    arguments = wording, lists, scratch, twins, budgets, threshold, targets, scores
+    if crowded := sum(_assign(*span, *arguments) for span in spans(len(texts), _BLOCK)):
+        log.warning(
+            "%s documents resemble very many others and were compared with only the latest of those, "
+            "so some duplicates may be left in.",
+            f"{crowded:,}",
+        )
+    return targets, scores, wording.worths == 0
+
+
+def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _Lists:
+    slots, table = hashed_runs(wording.words, 2, np.int32)
+    np.add.at(table, slots, np.int32(1))
+    uses = table[slots]
+    signs, sketches = np.zeros(len(slots), bool), np.zeros((len(budgets), _SKETCH_WORDS), np.uint64)
+    run_blocks(
+        lambda span: _sign(*span, wording, uses, budgets, signs, sketches),
+        spans(len(budgets), _BLOCK),
+        n_jobs,
+    )
+    wanted = np.zeros(len(table), bool)
+    wanted[slots[signs & (uses > 1)]] = True
+    places = np.flatnonzero(wanted[slots])
+    n_pairs = np.count_nonzero(wanted)
+    table[wanted] = np.arange(n_pairs)
+    entry_starts = places.searchsorted(wording.starts)
+    return _Lists(
+        entry_starts,
+        wording.starts.searchsorted(places, "right") - 1,
+        table[slots[places]],
+        signs[places],
+        np.full((n_pairs, 2), -1),
+        np.empty((len(places), 2), np.int64),
+        sketches,
+        np.full(len(budgets), -1),
+    )
+
+
+@kernel
+def _sign(first: int, stop: int, wording: Any, uses: Any, budgets: Any, signs: Any, sketches: Any) -> None:
+    """Fill each text's sketch, and mark the pairs on both sides of each word of its signature."""
+    for doc in range(first, stop):
+        start, end = wording.starts[doc], wording.starts[doc + 1] - 1
+        for word in wording.words[start:end]:
+            bit = (word * 2654435761 >> 16) % (64 * _SKETCH_WORDS)
+            sketches[doc, bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
+        missing, typos = budgets[doc] / 2, most_typos(end - start)
+        taken, low, high = 0, 0, 2
+        while missing >= 0 and taken < end - start:
+            for place in range(start, end):
+                if missing >= 0 and low < np.int64(uses[place]) + uses[place + 1] <= high:
+                    signs[place] = signs[place + 1] = True
+                    taken += 1
+                    if wording.kinds[wording.words[place]] & DECISIVE:
+                        missing -= DECISIVE_WORD
+                    elif typos:
+                        typos -= 1
+                    else:
+                        missing -= WORD
+            low, high = high, 2 * high
+
+
+@intrinsic
+def _count_bits(context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return uint64(uint64), generate
+
+
+@inlined
+def _least_cost(starts: Any, sketches: Any, doc: int, other: int) -> float:
+    """A bound from the lengths and sketches: a bit that only one text sets is a word that the other lacks."""
+    length, other_length = starts[doc + 1] - starts[doc] - 1, starts[other + 1] - starts[other] - 1
+    own = other_own = -most_typos(min(length, other_length))
+    for n in range(_SKETCH_WORDS):
+        own += np.int64(_count_bits(sketches[doc, n] & ~sketches[other, n]))
+        other_own += np.int64(_count_bits(sketches[other, n] & ~sketches[doc, n]))
+    if own > 0 and other_own > 0:
+        return WORD * (own + other_own) + 2 * REPLACEMENT
+    return SENTENCE_WORD * max(own, other_own, abs(length - other_length))
+
+
+@kernel
+def _assign(
+    first: int, stop: int, wording: Any, lists: Any, scratch: Any, twins: Any, budgets: Any, threshold: float,
+    targets: Any, scores: Any,
+) -> int:  # fmt: skip
+    """Settle texts in order. Returns how many were kept without trying every candidate."""
+    n_crowded = 0
+    for doc in range(first, stop):
+        if not wording.worths[doc]:
+            continue
+        target, best, crowded, twin = -1, threshold - _ROUNDING, False, twins[doc]
+        if twin < doc:  # so that no limit can part exact copies
+            target, best = (twin, 1.0) if targets[twin] < 0 else (targets[twin], scores[twin])
+        entries = range(lists.entry_starts[doc], lists.entry_starts[doc + 1])
+        for entry in entries:
+            at, kind = lists.heads[lists.pairs[entry], 1 - lists.signs[entry]], 1 - lists.signs[entry]
+            effort = 0
+            while at >= 0 and best < 1 and effort < _GLANCES * MOST_LOOKALIKES:
+                other, at = lists.docs[at], lists.following[at, kind]
+                # A text's mark says whether it looked alike, which counts against every list that it is on.
+                if lists.tried_by[other] >> 1 != doc:
+                    cost = _least_cost(wording.starts, lists.sketches, doc, other)
+                    lists.tried_by[other] = 2 * doc + (cost <= min(budgets[doc], budgets[other]))
+                    if lists.tried_by[other] & 1:
+                        score = edit_score(wording, doc, other, scratch)
+                        if score > best or (score == best and other < target):
+                            target, best = other, score
+                effort += _GLANCES if lists.tried_by[other] & 1 else 1
+            crowded |= at >= 0
+        if target >= 0:
+            targets[doc], scores[doc] = target, best
+            continue
+        n_crowded += crowded
+        for entry in entries:
+            for kind in range(1 + lists.signs[entry]):
+                head = lists.heads[lists.pairs[entry], kind]
+                if head < 0 or lists.docs[head] != doc:
+                    lists.following[entry, kind], lists.heads[lists.pairs[entry], kind] = head, entry
+    return n_crowded

@@ -1,0 +1,146 @@
+"""Texts as the edit score reads them: words in order, with what is known about each."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textkin.runtime.jit import kernel
+from textkin.text.scripts import fold
+from textkin.text.tokens import tokenize
+
+DECISIVE, FAMILIAR, SYLLABLE = 1, 2, 4
+"""A word's kinds: a number, date or negation; too common to be a misspelling; a character of an unspaced script."""
+
+BOILERPLATE_WORTH = 10
+"""However long a text's boilerplate, it counts for this many words."""
+
+_NEGATIONS = """no not never none nor neither nothing nobody nowhere without cannot non cant dont wont
+    nicht kein keine keinen keinem keiner nie ohne pas ne jamais sans aucun aucune nunca sin ningún ninguna
+    não nem sem mai senza niet geen nooit zonder inte ikke ej ei değil не нет ні без δεν μην لا لم لن ليس לא
+    नहीं 안 못 不 没 沒 未 无 無 非 别 別 勿 否"""
+_NUMBER_WORDS = """zero two three four five six seven eight nine ten eleven twelve hundred thousand million
+    billion january february march april june july august september october november december
+    monday tuesday wednesday thursday friday saturday sunday"""
+_DECISIVE_WORDS = frozenset(fold(f"{_NEGATIONS} {_NUMBER_WORDS}").split())
+
+_GREETING = re.compile(
+    r"\s*(?:(?:(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|day)|hallo|hola|bonjour|ciao|olá)"
+    r"(?: +\w+)?(?: +(?:team|support))?|(?:dear|lieber?|sehr geehrter?|estimad[oa]s?)(?: +[\w/]+\.?){1,3})"
+    r" *[,:!\r\n](?=.{20})"
+    r"|(?:hi|hello|hey)\b|[你您]好|大家好)",
+    re.IGNORECASE | re.DOTALL,
+)
+_FAREWELL = re.compile(
+    r"(?:\b(?:(?:many )?thanks|thank you|(?:best |kind |warm )?regards|best wishes|cheers|sincerely)"
+    r"(?: in advance| a lot| (?:very|so) much)?|谢谢)[\s.,!。！]*\Z",
+    re.IGNORECASE,
+)
+# Words ignore punctuation, but -5 is not 5, nor $5 €5, nor C++ C#.
+_SIGN = re.compile(r"[-−<>$€£¥₹+#](?:(?<=[$€£¥₹])|(?<=[-−<>])(?<!\w-)(?=\d)|(?<=[^\W\d][+#]))")
+
+_NEW_RUN, _NEW_OPENING = 7, 4  # unseen triples of words in a row: five new words, or two at the start
+_BOILERPLATE_TEXTS, _BOILERPLATE_RUN = 4, 10
+_LARGEST_TABLE_BITS = 28
+
+
+class Wording(NamedTuple):
+    """Text i is `words[starts[i] : starts[i + 1] - 1]`. A separator stands before and after each text."""
+
+    words: np.ndarray
+    starts: np.ndarray
+    opens: np.ndarray
+    """Which places begin a sentence or end a text."""
+    boilerplate: np.ndarray
+    """Which places lie in a long passage that several different texts share."""
+    worths: np.ndarray
+    """Each text's length, with its boilerplate discounted."""
+    kinds: np.ndarray
+    letters: np.ndarray
+    letter_starts: np.ndarray
+
+
+def read_wording(texts: list[str], n_jobs: int | None) -> Wording:
+    tokens = tokenize([_message(text) for text in texts], n_jobs=n_jobs)
+    offsets = tokens.sentence_starts[tokens.doc_starts]
+    words = np.insert(tokens.ids.view(np.uint32), offsets, len(tokens.terms))
+    starts = offsets + np.arange(1, len(offsets) + 1)
+    opens = np.zeros(len(words), bool)
+    opens[tokens.sentence_starts[:-1] + np.arange(1, len(offsets)).repeat(np.diff(tokens.doc_starts))] = True
+    opens[starts - 1] = True
+
+    triples, table = hashed_runs(words, 3, np.uint8)
+    boilerplate, worths = np.zeros(len(words), bool), np.empty(len(texts), np.int64)
+    _count_in_originals(triples, starts, table)
+    _mark_boilerplate(triples, starts, table, boilerplate, worths)
+
+    letters = np.frombuffer(" ".join([*tokens.terms, ""]).encode("utf-32-le"), np.uint32).copy()
+    letter_starts = np.concatenate([[0], np.flatnonzero(letters == ord(" ")) + 1])
+    kinds = np.array([_kind(term) for term in tokens.terms], np.uint8)
+    kinds[np.bincount(tokens.ids, minlength=len(kinds)) > 2] |= FAMILIAR
+    return Wording(words, starts, opens, boilerplate, worths, kinds, letters, letter_starts)
+
+
+def _message(text: str) -> str:
+    """The text without its greeting and farewell, and with each sign that matters spelled as a number."""
+    greeting, farewell = _GREETING.match(text), _FAREWELL.search(text, max(0, len(text) - 32))
+    start = greeting.end() if greeting and not re.search(r"\d", greeting[0]) else 0
+    return _SIGN.sub(lambda sign: f"_{ord(sign[0])}_", text[start : farewell.start() if farewell else None])
+
+
+def _kind(word: str) -> int:
+    if word in _DECISIVE_WORDS or word.isnumeric() or (not word.isalpha() and re.search(r"\d|n't", word)):
+        return DECISIVE
+    return SYLLABLE if len(word) == 1 and word.isalpha() and word >= "\u0e00" else 0
+
+
+def hashed_runs(words: np.ndarray, length: int, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    """A slot for the run of `length` words that ends at each place, and a table of zeros with those slots."""
+    bits = min(max(20, (3 * len(words) // np.dtype(dtype).itemsize).bit_length()), _LARGEST_TABLE_BITS)
+    slots = np.empty(len(words), np.uint32)
+    _hash_runs(words, length, 64 - bits, slots)
+    return slots, np.zeros(1 << bits, dtype)
+
+
+@kernel
+def _hash_runs(words: Any, length: int, shift: int, slots: Any) -> None:
+    separator = words[0]
+    for place in range(len(words)):
+        code = np.uint64(0)
+        for at in range(place, max(place - length, -1), -1):
+            code = (code ^ (code >> np.uint64(32)) ^ np.uint64(words[at] + 1)) * np.uint64(0x9E3779B97F4A7C15)
+            if words[at] == separator and at < place:
+                break
+        slots[place] = code >> np.uint64(shift)
+
+
+@kernel
+def _count_in_originals(triples: Any, starts: Any, table: Any) -> None:
+    """Count the *originals* that hold each triple: texts with a passage that no earlier original has.
+
+    Edited copies are not originals, so however many there are, their text does not become boilerplate.
+    """
+    for doc in range(len(starts) - 1):
+        own, run, is_original = triples[starts[doc] : starts[doc + 1]], 0, False
+        for at in range(len(own)):
+            run = (run + 1) * (table[own[at]] == 0)
+            is_original |= run >= (_NEW_OPENING if at <= _NEW_OPENING else _NEW_RUN)
+        if is_original:
+            for slot in own:  # the top bit keeps a text from counting twice
+                table[slot] = (table[slot] + (table[slot] < _BOILERPLATE_TEXTS)) | 128
+            for slot in own:
+                table[slot] &= 127
+
+
+@kernel
+def _mark_boilerplate(triples: Any, starts: Any, table: Any, boilerplate: Any, worths: Any) -> None:
+    for doc in range(len(worths)):
+        first, stop = starts[doc], starts[doc + 1] - 1
+        run = count = 0
+        for place in range(first, stop):
+            run = (run + 1) * (table[triples[place]] >= _BOILERPLATE_TEXTS)
+            if run >= _BOILERPLATE_RUN:
+                for at in range(max(first, place - run - 1) if run == _BOILERPLATE_RUN else place, place + 1):
+                    count += not boilerplate[at]
+                    boilerplate[at] = True
+        worths[doc] = stop - first - count + min(count, BOILERPLATE_WORTH)
