@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import DISTANCES, FORMULAS, WORKED, literal, matches, random_counts, ranked
 
 import textkin as tk
-from textkin.engine import tiles
+from textkin.engine import index, tiles
 from textkin.measures import SMTP, PairwiseAdaptive, catalogue
 
 EXAMPLES = [
@@ -103,6 +103,9 @@ def test_agrees_with_the_definition(name, shape, monkeypatch):
         corpus, queries = corpus * rng.random(corpus.shape), queries * rng.random(queries.shape)
     if shape == "tiled":
         monkeypatch.setattr(tiles, "_CACHE_BYTES", 100)
+    if shape != "counts":
+        monkeypatch.setattr(index, "_WORTH_MIRRORING", 0)
+        monkeypatch.setattr(index, "_SMALLEST_WAVE", 4 if shape == "tiled" else 9)
     check_all_three_calls(name, corpus, None)
     check_all_three_calls(name, corpus, queries)
 

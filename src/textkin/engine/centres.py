@@ -12,7 +12,7 @@ from textkin.engine.tiles import aligned_zeros
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
 
-_BLOCK_SCORES = 2**17
+_BLOCK_SCORES = 2**16
 
 
 class Table(NamedTuple):
@@ -85,6 +85,8 @@ def _scorer(term: Any, n_sums: int, keep: bool) -> Any:
                 stop -= 1  # unseen terms come last
             fill(rows, start, stop, table, sums)
             call(code.finish, (sums, table.stats, len(table.stats), rows.stats[row], code.setting, keys[n]))
+            for c in range(keys.shape[1] if rows.blank[row] else 0):
+                keys[n, c] = -np.inf
 
     return kernel(score_rows, keep=keep)
 
@@ -99,7 +101,6 @@ def _reduce_keys(formula: Formula, rows: Rows, table: Table, n_jobs: int | None,
         score_rows(
             code, rows, span[0], table, aligned_zeros((formula.n_sums, table.values.shape[1]), dtype), keys
         )
-        keys[rows.blank[slice(*span)]] = -np.inf
         reduce(slice(*span), keys)
 
     run_blocks(work, spans(rows.size, max(64, _BLOCK_SCORES // table.values.shape[1])), n_jobs)
@@ -138,22 +139,24 @@ def _pick_best(keys: Any, labels: Any, best: Any) -> None:
 
 
 class RunningSums:
-    """Each cluster's sum of rows. Few rows change cluster in an iteration, so only they cost anything."""
+    """Each cluster's sum of rows. Few rows change cluster in an iteration, so only they cost anything.
+
+    The sums drift by a few roundings, so compute final centres afresh.
+    """
 
     def __init__(self, rows: Rows, n_terms: int, k: int, dtype: type) -> None:
         self._matrix = rows.indptr, rows.terms, rows.values
         self.table = empty_table(n_terms, k, dtype, with_shares=False)
         self._labels = np.full(rows.size, -1, np.int64)
-        self._sums = np.zeros((k, n_terms))  # float64, so that moves leave no drift in the table
         self.totals, self.squares = np.zeros(k), np.zeros(k)
 
     def move_to(self, labels: np.ndarray) -> None:
-        _move(*self._matrix, self._labels, labels, self._sums, self.table.values, self.totals, self.squares)
+        _move(*self._matrix, self._labels, labels, self.table.values, self.totals, self.squares)
 
 
 @kernel(reorder=True)
 def _move(
-    indptr: Any, terms: Any, values: Any, old: Any, new: Any, sums: Any, table: Any, totals: Any, squares: Any
+    indptr: Any, terms: Any, values: Any, old: Any, new: Any, table: Any, totals: Any, squares: Any
 ) -> None:
     for row in range(len(old)):
         if old[row] == new[row]:
@@ -162,10 +165,11 @@ def _move(
             if cluster >= 0:
                 total = square = 0.0
                 for p in range(indptr[row], indptr[row + 1]):
-                    before, change = sums[cluster, terms[p]], sign * values[p]
-                    sums[cluster, terms[p]] = table[terms[p], cluster] = before + change
-                    total += change
-                    square += change * (2 * before + change)
+                    before = np.float64(table[terms[p], cluster])
+                    table[terms[p], cluster] = before + sign * values[p]
+                    after = np.float64(table[terms[p], cluster])
+                    total += after - before
+                    square += (after - before) * (after + before)
                 totals[cluster] += total
                 squares[cluster] += square
         old[row] = new[row]

@@ -53,6 +53,8 @@ class Formula:
     """`finish` and `gap` give the square of the score."""
     costly: bool = True
     """Whether `term` is worth a vectorised pass of its own."""
+    symmetric: bool = False
+    """True lets a self-join score each pair once."""
     least_cosine: Callable[[float], float] | None = None
     """For a similarity: the least cosine of two rows that reach a given score. It allows prefix filtering."""
 
@@ -168,21 +170,23 @@ def _accumulate(term: Any, n_sums: int, costly: bool, dtype: Any, keep: bool) ->
     add, get = ADD[n_sums], _GET[n_sums]
 
     def accumulate(
-        terms: Any, weights: Any, starts: Any, docs: Any, values: Any, size: int, sums: Any, parts: Any
-    ) -> float:
+        terms: Any, weights: Any, starts: Any, stops: Any, docs: Any, values: Any,
+        size: int, full_size: int, sums: Any, parts: Any,
+    ) -> float:  # fmt: skip
         """Add one query's terms to the sums of a tile's documents. Returns the postings visited."""
         one, visits = dtype(1), 0
         for p in range(len(terms)):
-            if terms[p] >= len(starts) - 1:
+            if terms[p] >= len(stops):
                 break  # unseen terms come last
             a, start = dtype(weights[p]), starts[terms[p]]
-            count = np.int64(starts[terms[p] + 1] - start)
+            is_dense = starts[terms[p] + 1] - start == full_size
+            count = size if is_dense else np.int64(stops[terms[p]] - start)
             visits += count
             column, rows = values[start:], docs[start:]
-            if count == size:
+            if is_dense:
                 for i in range(count):
-                    if column[i] == column[i]:  # NaN marks a document without the term
-                        add(sums, i, term(a, column[i]), one)
+                    present = column[i] == column[i]  # NaN marks a document without the term
+                    add(sums, i, term(a, column[i] if present else a), one if present else dtype(0))
             elif costly:
                 padded = (count + PAD - 1) & -PAD
                 for s in range(n_sums):
@@ -198,7 +202,8 @@ def _accumulate(term: Any, n_sums: int, costly: bool, dtype: Any, keep: bool) ->
         return visits
 
     real = numba.from_dtype(dtype)
-    signature = float64(*_ROW, uint32[::1], uint16[::1], real[::1], int64, real[:, ::1], real[:, ::1])
+    postings = uint32[::1], uint32[::1], uint16[::1], real[::1]
+    signature = float64(*_ROW, *postings, int64, int64, real[:, ::1], real[:, ::1])
     return callback(accumulate, signature, exact=dtype is np.float64, keep=keep)
 
 

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.engine import scan
+from textkin.engine import scan, top_k
 from textkin.engine.formula import Formula, compile_formula, product
 from textkin.engine.prefix import PrefixFilter, prefix_filter
 from textkin.engine.rows import Rows
-from textkin.engine.tiles import Tile, build_tile, new_scratch, tile_spans
-from textkin.runtime.threads import run_blocks, single_threaded_blas, spans
+from textkin.engine.tiles import Tile, build_tile, growing, new_scratch, tile_spans
+from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thread_count
 
 _QUERY_BLOCK = 512
 _BLOCK_SCORES = 2**21
 _DENSE_SHARE = 0.25
+_SMALLEST_WAVE = 1024
+_WORTH_MIRRORING = 2**17  # entries; in a smaller join the bookkeeping costs more than it saves
+_LOOKUP_SHARE = 64  # a table over all terms pays for itself from one query term per this many
 
 
 class Neighbors(NamedTuple):
@@ -42,16 +46,29 @@ class Index(Protocol):
     def block(self, queries: Any) -> np.ndarray: ...
 
 
-def _empty_heaps(n_queries: int, k: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.full((n_queries, k), -np.inf), np.full((n_queries, k), -1, np.int64)
-
-
 def _in_order(found: list[Pairs]) -> Pairs:
     if not found:
         return Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
     left, right, scores = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(left << 32 | right, kind="stable")
     return Pairs(left[order], right[order], scores[order])
+
+
+def _offer_tiles(
+    own: bool, leaders: top_k.Leaders, mirror_below: int, block: slice, tiles: Iterator[tuple[Any, ...]]
+) -> list[top_k.Mirrored]:
+    found = []
+    for code, queries, first, corpus, tile, products, scratch in tiles:
+        while len(products):
+            size = tile.size + 2**13 if mirror_below else 0
+            room = top_k.Mirrored(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size))
+            done, count = top_k.keep_nearest(
+                code, queries, first, corpus, tile, products, scratch, own, leaders, mirror_below, room
+            )
+            if count:
+                found.append(top_k.Mirrored(*(column[:count].copy() for column in room)))
+            first, products = first + done, products[done:]
+    return found
 
 
 class VectorIndex:
@@ -63,19 +80,44 @@ class VectorIndex:
         self._tiles: dict[type, list[Tile]] = {}
 
     def nearest(self, queries: Rows, k: int, own: bool) -> Neighbors:
-        keys, indices = _empty_heaps(queries.size, k)
+        dtype = self._precision(queries)
+        code, leaders = compile_formula(self.formula, dtype), top_k.no_leaders(queries.size, k, dtype)
+        if own and queries is self.rows and len(queries.terms) > _WORTH_MIRRORING and self.formula.symmetric:
+            self._join_with_itself(leaders, dtype)
+        else:
+            self._scan(queries, dtype, partial(_offer_tiles, own, leaders, 0))
 
-        def keep(block: slice, tiles: Iterator[tuple[Any, ...]]) -> None:
-            heaps = *_empty_heaps(*keys[block].shape), keys[block], indices[block]
-            for arguments in tiles:
-                scan.keep_nearest(*arguments, own, *heaps)
+        def decide(span: tuple[int, int]) -> None:
+            lengths = np.diff(queries.indptr[span[0] : span[1] + 1])
+            by_lookup = not code.cancels and lengths.sum() * _LOOKUP_SHARE > self.n_terms
+            places, room = np.zeros(self.n_terms * by_lookup, np.uint32), lengths.max() + 1
+            shared = np.empty(room, np.uint32), np.empty(room), np.empty(room)
+            top_k.decide(
+                code, queries, *span, self.rows, leaders, np.empty((self.formula.n_sums, 1)), places, shared
+            )
 
-        self._scan(queries, self._precision(queries), keep)
+        run_blocks(decide, spans(queries.size, _QUERY_BLOCK), self.n_jobs)
+        keys, indices = leaders.best_keys, leaders.best_rows
         if self.formula.is_distance and self.formula.unrelated < np.inf:
             keys[(indices < 0) & ~queries.blank[:, None]] = self.formula.key(self.formula.unrelated)
             fill_with_lowest_rows(indices, np.flatnonzero(~self.rows.blank), own, ~queries.blank)
         keys[indices < 0] = np.nan
         return Neighbors(indices, self.formula.to_scores(keys))
+
+    def _join_with_itself(self, leaders: top_k.Leaders, dtype: type) -> None:
+        """Score each pair once: a wave of rows meets itself and the earlier rows, which then hear of it."""
+        code, tiles = compile_formula(self.formula, dtype), self._tiles_in(dtype)
+        wave = max(_SMALLEST_WAVE, self.rows.size // 32)
+        height = min(_QUERY_BLOCK, -(-wave // (4 * thread_count(self.n_jobs))))
+        for number, whole in enumerate(tiles):
+            for first, part in growing(whole, self.rows, wave):
+                blocks = [(first + a, first + b) for a, b in spans(part.first + part.size - first, height)]
+                keep = partial(_offer_tiles, True, leaders, first)
+                for found in self._scan(self.rows, dtype, keep, blocks=blocks, tiles=[*tiles[:number], part]):
+                    for mirrored in found:
+                        top_k.admit_mirrored(
+                            code, self.rows, mirrored, leaders, np.empty((self.formula.n_sums, 1))
+                        )
 
     def within(self, queries: Rows, threshold: float, own: bool) -> Pairs:
         if self.formula.is_distance and threshold >= self.formula.unrelated:
@@ -135,7 +177,8 @@ class VectorIndex:
 
     def listed(self, queries: Rows, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """The score of query left[i] against row right[i], for each i."""
-        left, right = np.arange(queries.size)[left], np.arange(self.rows.size)[right]
+        left, right = np.array(left, np.int64), np.array(right, np.int64)
+        np.ravel_multi_index((left, right), (queries.size or 1, self.rows.size or 1))  # checks the ranges
         code = compile_formula(self.formula, self._precision(queries))
         keys = np.full(len(left), self.formula.key(self.formula.unrelated), np.float64)
 
@@ -149,9 +192,17 @@ class VectorIndex:
     def _precision(self, queries: Rows) -> type:
         return np.float32 if queries.fits_float32 and self.rows.fits_float32 else np.float64
 
-    def _scan(self, queries: Rows, dtype: type, keep: Callable[..., Any], upper: bool = False) -> list[Any]:
+    def _scan(
+        self,
+        queries: Rows,
+        dtype: type,
+        keep: Callable[..., Any],
+        upper: bool = False,
+        blocks: list[tuple[int, int]] | None = None,
+        tiles: list[Tile] | None = None,
+    ) -> list[Any]:
         """Call keep(block of queries, kernel arguments for each tile) on every thread."""
-        code, tiles = compile_formula(self.formula, dtype), self._tiles_in(dtype)
+        code, tiles = compile_formula(self.formula, dtype), tiles or self._tiles_in(dtype)
 
         def arguments(first: int, stop: int) -> Iterator[tuple[Any, ...]]:
             scratch = new_scratch(tiles[0].size if tiles else 0, self.formula.n_sums, dtype)
@@ -161,10 +212,10 @@ class VectorIndex:
                 if upper and tile.first + tile.size <= first:
                     continue
                 if dense is not None:
-                    products = dense @ tile.values.reshape(tile.size, -1).T
+                    products = dense @ tile.values.reshape(len(tile.stats), -1)[: tile.size].T
                 yield code, queries, first, self.rows, tile, products, scratch
 
-        blocks = spans(queries.size, _QUERY_BLOCK)
+        blocks = blocks or spans(queries.size, _QUERY_BLOCK)
         limit: AbstractContextManager[None] = single_threaded_blas() if self._blas else nullcontext()
         with limit:
             return run_blocks(lambda span: keep(slice(*span), arguments(*span)), blocks, self.n_jobs)
@@ -175,7 +226,7 @@ class VectorIndex:
                 return build_tile(self.rows, span, self.n_terms, self.formula, dtype)
             stats = np.where(self.rows.blank[slice(*span)], np.nan, self.rows.stats[slice(*span)])
             values = self._dense(self.rows, *span, dtype).ravel()
-            no_postings = np.zeros(1, np.uint32), np.empty(0, np.uint16)
+            no_postings = np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0, np.uint16)
             return Tile(span[0], len(stats), *no_postings, values, stats.astype(dtype))
 
         if dtype not in self._tiles:
@@ -198,10 +249,10 @@ class BlockIndex:
         self.size, self.score, self.n_jobs = size, score, n_jobs
 
     def nearest(self, queries: Any, k: int, own: bool) -> Neighbors:
-        scores, indices = _empty_heaps(len(queries), k)
+        scores, indices = top_k.empty_heaps(len(queries), k)
         self._scan(
             queries,
-            lambda rows, block: scan.keep_best_of_block(block, rows.start, own, scores[rows], indices[rows]),
+            lambda rows, block: top_k.keep_best_of_block(block, rows.start, own, scores[rows], indices[rows]),
         )
         scores[indices < 0] = np.nan
         return Neighbors(indices, scores)

@@ -38,16 +38,50 @@ def _splat(builder: Any, value: Any, count: int) -> Any:
     return builder.shuffle_vector(first, undefined, ir.Constant(ir.VectorType(ir.IntType(32), count), None))
 
 
+def _mask_above(builder: Any, left: Any, right: Any) -> Any:
+    return builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(MASK_BITS))
+
+
 @intrinsic
 def above(_: Any, array: Any, offset: Any, bar: Any) -> Any:
     """A uint64 whose bit i says whether array[offset + i] > bar."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         chunk = builder.load(_vector_at(context, builder, array, values[0], values[1], MASK_BITS), align=4)
-        passed = builder.fcmp_ordered(">", chunk, _splat(builder, values[2], MASK_BITS))
-        return builder.bitcast(passed, ir.IntType(MASK_BITS))
+        return _mask_above(builder, chunk, _splat(builder, values[2], MASK_BITS))
 
     return types.uint64(array, types.int64, array.dtype), generate
+
+
+@intrinsic
+def above_each(_: Any, array: Any, offset: Any, bars: Any, bars_offset: Any) -> Any:
+    """A uint64 whose bit i says whether array[offset + i] > bars[bars_offset + i]."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left = builder.load(_vector_at(context, builder, array, values[0], values[1], MASK_BITS), align=4)
+        right = builder.load(_vector_at(context, builder, bars, values[2], values[3], MASK_BITS), align=4)
+        return _mask_above(builder, left, right)
+
+    return types.uint64(array, types.int64, bars, types.int64), generate
+
+
+@intrinsic
+def count_bits(_: Any, mask: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start loading array[offset] into the cache. An offset past the end is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_vector_at(context, builder, array, *values, 1), cgutils.voidptr_t)
+        hint = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        read, keep_everywhere, data = map(cgutils.int32_t, (0, 3, 1))
+        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
+        builder.call(function, [address, read, keep_everywhere, data])
+
+    return types.void(array, types.int64), generate
 
 
 class _Lanes(types.Type):
@@ -91,3 +125,11 @@ def add_scaled(_: Any, total: Any, factor: Any, lanes: Any) -> Any:
         return builder.fadd(values[0], scaled, flags=["contract"])
 
     return total(total, total.dtype, lanes), generate
+
+
+@intrinsic
+def larger(_: Any, left: Any, right: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return left(left, right), generate

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from textkin.engine.heap import offer, replace_worst, sort_best_first
 from textkin.engine.intrinsics import MASK_BITS, above, call
 from textkin.runtime.jit import inlined, kernel
 
@@ -28,7 +27,7 @@ def on_grid(key: float, bounded: bool) -> float:
 
 
 @inlined
-def _settle(code: Any, key: float) -> float:
+def settle(code: Any, key: float) -> float:
     """The final form of a float64 key; -inf for a pair that is no match."""
     key = on_grid(key, code.highest - code.lowest < np.inf)
     if key != key or key == -np.inf or (key == 0 and not code.is_distance):
@@ -37,106 +36,74 @@ def _settle(code: Any, key: float) -> float:
 
 
 @inlined
-def _row(rows: Any, i: int) -> tuple[Any, Any]:
+def entries(rows: Any, i: int) -> tuple[Any, Any]:
     start, stop = rows.indptr[i], rows.indptr[i + 1]
     return rows.terms[start:stop], rows.values[start:stop]
 
 
 @kernel
-def _exact_key(code: Any, queries: Any, q: int, corpus: Any, row: int, sums: Any) -> float:
-    left, a = _row(queries, q)
-    right, b = _row(corpus, row)
+def exact_key(code: Any, queries: Any, q: int, corpus: Any, row: int, sums: Any) -> float:
+    left, a = entries(queries, q)
+    right, b = entries(corpus, row)
     arguments = left, a, queries.stats[q], right, b, corpus.stats[row], code.setting, sums
-    return _settle(code, call(code.exact, arguments))
+    return settle(code, call(code.exact, arguments))
 
 
 @inlined
-def _slack(code: Any, queries: Any, q: int, key: float) -> float:
+def slack(code: Any, queries: Any, q: int, key: float) -> float:
     """How far a screening key near `key` can lie from the exact one."""
     roundings = queries.indptr[q + 1] - queries.indptr[q] + 32
     return (code.epsilon * roundings + 2 / _GRID) * (abs(key) + queries.magnitudes[q]) + 1e-37
 
 
 @kernel
-def _score_tile(code: Any, queries: Any, q: int, tile: Any, products: Any, scratch: Any) -> tuple[int, bool]:
+def score_tile(code: Any, queries: Any, q: int, tile: Any, products: Any, scratch: Any) -> tuple[int, bool]:
     """Fill scratch.keys. Returns their number, and whether they belong to scratch.touched, not to all."""
-    sums, parts, stat = scratch.sums, scratch.parts, queries.stats[q]
-    terms, values = _row(queries, q)
+    sums, stats, count, packed = scratch.sums, tile.stats, tile.size, False
+    terms, values = entries(queries, q)
     if len(products):
         for i in range(tile.size):
             sums[0, i] = products[i]
     else:
-        arguments = terms, values, tile.starts, tile.docs, tile.values, tile.size, sums, parts
-        if call(code.accumulate, arguments) * _SPARSE_SHARE < tile.size and code.needs_overlap:
-            count = 0
-            for term in terms:
-                if term >= len(tile.starts) - 1:
-                    break
-                for doc in tile.docs[tile.starts[term] : tile.starts[term + 1]]:
-                    is_new = sums[0, doc] != 0
-                    scratch.touched[count], scratch.touched_stats[count] = doc, tile.stats[doc]
-                    for s in range(len(sums)):
-                        parts[s, count], sums[s, doc] = sums[s, doc], 0
-                    count += is_new
-            call(code.finish, (parts, scratch.touched_stats, count, stat, code.setting, scratch.keys))
-            return count, True
-    call(code.finish, (sums, tile.stats, tile.size, stat, code.setting, scratch.keys))
-    return tile.size, False
+        postings = tile.starts, tile.stops, tile.docs, tile.values, tile.size, len(tile.stats)
+        visits = call(code.accumulate, (terms, values, *postings, sums, scratch.parts))
+        if code.needs_overlap and visits * _SPARSE_SHARE < tile.size:
+            sums, stats, count, packed = (
+                scratch.parts,
+                scratch.touched_stats,
+                _pack(terms, tile, scratch),
+                True,
+            )
+    call(code.finish, (sums, stats, count, queries.stats[q], code.setting, scratch.keys))
+    for i in range(count, (count + MASK_BITS - 1) & -MASK_BITS):
+        scratch.keys[i] = -np.inf
+    return count, packed
 
 
 @inlined
-def _passing(keys: Any, chunk: int, count: int, bar: float) -> Any:
-    return above(keys, chunk, bar) & (~np.uint64(0) >> np.uint64(max(0, chunk + MASK_BITS - count)))
+def _pack(terms: Any, tile: Any, scratch: Any) -> int:
+    """Move the sums of the documents that these terms touched to the front of scratch.parts."""
+    sums, count = scratch.sums, 0
+    for term in terms:
+        if term >= len(tile.stops):
+            break
+        for doc in tile.docs[tile.starts[term] : tile.stops[term]]:
+            is_new = sums[0, doc] != 0
+            scratch.touched[count], scratch.touched_stats[count] = doc, tile.stats[doc]
+            for s in range(len(sums)):
+                scratch.parts[s, count], sums[s, doc] = sums[s, doc], 0
+            count += is_new
+    return count
 
 
 @inlined
-def _pop_lowest(mask: Any) -> tuple[int, Any]:
+def row_at(tile: Any, scratch: Any, packed: bool, i: int) -> int:
+    return tile.first + (np.int64(scratch.touched[i]) if packed else i)
+
+
+@inlined
+def pop_lowest(mask: Any) -> tuple[int, Any]:
     return np.int64(trailing_zeros(mask)), mask & (mask - np.uint64(1))
-
-
-@kernel
-def keep_nearest(
-    code: Any, queries: Any, first: int, corpus: Any, tile: Any, products: Any, scratch: Any, own: bool,
-    rough_keys: Any, rough_rows: Any, best_keys: Any, best_rows: Any,
-) -> None:  # fmt: skip
-    """Update two heaps per query: the best by screening key, and close calls by exact key.
-
-    After the corpus's last tile, the second holds the answer, best first.
-    """
-    for n in range(len(best_keys)):
-        q = first + n
-        if queries.blank[q]:
-            continue
-        rough, rough_row, best, best_row = rough_keys[n], rough_rows[n], best_keys[n], best_rows[n]
-        # Once k rows have the best possible score, later ones lose the tie. Copies then cost linear time.
-        count, packed = (0, False)
-        if best[0] < code.highest:
-            count, packed = _score_tile(code, queries, q, tile, products[n], scratch)
-        bar = rough[0] - 2 * _slack(code, queries, q, rough[0])
-        near_zero = -1.0 if code.is_distance else _slack(code, queries, q, 0.0)
-        for chunk in range(0, count, MASK_BITS):
-            mask = _passing(scratch.keys, chunk, count, bar)
-            while mask:
-                bit, mask = _pop_lowest(mask)
-                key = np.float64(scratch.keys[chunk + bit])
-                row = tile.first + (np.int64(scratch.touched[chunk + bit]) if packed else chunk + bit)
-                if key <= bar or (own and row == q):
-                    continue
-                # A key near zero may prove to be no match, so it must not raise the bar.
-                if key > rough[0] and abs(key) > near_zero:
-                    evicted_key, evicted_row = rough[0], rough_row[0]
-                    replace_worst(rough, rough_row, len(rough), key, row)
-                    bar = rough[0] - 2 * _slack(code, queries, q, rough[0])
-                    key, row = evicted_key, evicted_row
-                if key > bar:
-                    offer(best, best_row, _exact_key(code, queries, q, corpus, row, scratch.exact_sums), row)
-            if best[0] >= code.highest and not packed:
-                break
-        if tile.first + tile.size == len(corpus.stats):
-            for row in rough_row:
-                if row >= 0:
-                    offer(best, best_row, _exact_key(code, queries, q, corpus, row, scratch.exact_sums), row)
-            sort_best_first(best, best_row)
 
 
 @kernel
@@ -153,16 +120,16 @@ def keep_within(
             return n, found
         if queries.blank[q]:
             continue
-        count, packed = _score_tile(code, queries, q, tile, products[n], scratch)
-        bar = threshold - _slack(code, queries, q, threshold)
+        count, packed = score_tile(code, queries, q, tile, products[n], scratch)
+        bar = threshold - slack(code, queries, q, threshold)
         for chunk in range(0, count, MASK_BITS):
-            mask = _passing(scratch.keys, chunk, count, bar)
+            mask = above(scratch.keys, chunk, bar)
             while mask:
-                bit, mask = _pop_lowest(mask)
-                row = tile.first + (np.int64(scratch.touched[chunk + bit]) if packed else chunk + bit)
+                bit, mask = pop_lowest(mask)
+                row = row_at(tile, scratch, packed, chunk + bit)
                 if own and row <= q:
                     continue
-                key = _exact_key(code, queries, q, corpus, row, scratch.exact_sums)
+                key = exact_key(code, queries, q, corpus, row, scratch.exact_sums)
                 left[found], right[found], keys[found] = q, row, key
                 found += key >= threshold and key > -np.inf
     return len(products), found
@@ -177,13 +144,13 @@ def keep_all(
         q = first + n
         if queries.blank[q] and not code.is_distance:
             continue
-        count, packed = _score_tile(code, queries, q, tile, products[n], scratch)
+        count, packed = score_tile(code, queries, q, tile, products[n], scratch)
         cancelled = 1e-4 * queries.magnitudes[q] if code.cancels else -1.0
         for i in range(count):
-            row = tile.first + (np.int64(scratch.touched[i]) if packed else i)
-            key = _settle(code, scratch.keys[i])
+            row = row_at(tile, scratch, packed, i)
+            key = settle(code, scratch.keys[i])
             if abs(key) <= cancelled:
-                key = _exact_key(code, queries, q, corpus, row, scratch.exact_sums)
+                key = exact_key(code, queries, q, corpus, row, scratch.exact_sums)
             if key > -np.inf:
                 keys[n, row] = key
 
@@ -193,17 +160,6 @@ def score_listed(code: Any, queries: Any, corpus: Any, left: Any, right: Any, su
     for n in range(len(keys)):
         q, row = left[n], right[n]
         if code.is_distance or not (queries.blank[q] or corpus.blank[row]):
-            key = _exact_key(code, queries, q, corpus, row, sums)
+            key = exact_key(code, queries, q, corpus, row, sums)
             if key > -np.inf:
                 keys[n] = key
-
-
-@kernel
-def keep_best_of_block(scores: Any, first: int, own: bool, best_keys: Any, best_rows: Any) -> None:
-    """The k best non-zero similarities in each row of a block of finished scores."""
-    for n in range(len(scores)):
-        best, best_row = best_keys[n], best_rows[n]
-        for row in range(scores.shape[1]):
-            if scores[n, row] > best[0] and scores[n, row] != 0 and not (own and row == first + n):
-                replace_worst(best, best_row, len(best), scores[n, row], row)
-        sort_best_first(best, best_row)

@@ -1,5 +1,6 @@
-"""The inverted index, cut into tiles of documents whose running sums fit the fastest cache."""
+"""The inverted index, cut into tiles of documents whose running sums stay in cache."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from textkin.engine.rows import Rows
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import spans
 
-_CACHE_BYTES = 40_000
+_CACHE_BYTES = 100_000
 _MAX_TILE = 2**16  # document numbers within a tile take 16 bits
 _BLAS_TILE = 1024
 
@@ -18,12 +19,14 @@ _BLAS_TILE = 1024
 class Tile(NamedTuple):
     """Postings of documents first to first + size.
 
-    A common term has a dense column instead: `size` values, with NaN where a document lacks it.
+    A common term has a dense column instead: a value per document, NaN for those that lack it.
+    A smaller `size` with earlier `stops` makes a tile of the first documents only.
     """
 
     first: int
     size: int
     starts: np.ndarray
+    stops: np.ndarray
     docs: np.ndarray
     values: np.ndarray
     stats: np.ndarray
@@ -37,6 +40,7 @@ class Scratch(NamedTuple):
     keys: np.ndarray
     touched: np.ndarray
     touched_stats: np.ndarray
+    peaks: np.ndarray
     exact_sums: np.ndarray
 
 
@@ -53,12 +57,11 @@ def build_tile(rows: Rows, span: tuple[int, int], n_terms: int, formula: Formula
     size = stop - first
     starts = np.zeros(n_terms + 1, np.uint32)
     _lay_out(
-        rows.terms[rows.indptr[first] : rows.indptr[stop]], size, size // (3 if formula.costly else 8), starts
+        rows.terms[rows.indptr[first] : rows.indptr[stop]], size, size // (3 if formula.costly else 6), starts
     )
     room = int(starts[-1]) + PAD
-    tile = Tile(
-        first, size, starts, np.empty(room, np.uint16), np.full(room, np.nan, dtype), np.empty(size, dtype)
-    )
+    postings = np.empty(room, np.uint16), np.full(room, np.nan, dtype)
+    tile = Tile(first, size, starts, starts[1:], *postings, np.empty(size, dtype))
     _post(rows, tile, starts.copy())
     return tile
 
@@ -88,6 +91,21 @@ def _post(rows: Any, tile: Any, ends: Any) -> None:
                 ends[term] += 1
 
 
+def growing(tile: Tile, rows: Rows, step: int) -> Iterator[tuple[int, Tile]]:
+    """The tile's first `step` documents, then its first 2 * `step`, and so on; each with its first new row."""
+    stops = tile.starts[:-1].copy()
+    for start, stop in spans(tile.size, step):
+        _advance(rows.terms[rows.indptr[tile.first + start] : rows.indptr[tile.first + stop]], stops)
+        yield tile.first + start, tile._replace(size=stop, stops=stops)
+
+
+@kernel
+def _advance(terms: Any, stops: Any) -> None:
+    for term in terms:
+        if term < len(stops):
+            stops[term] += 1
+
+
 def aligned_zeros(shape: tuple[int, int], dtype: Any) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector straddles two."""
     count, itemsize = shape[0] * shape[1], np.dtype(dtype).itemsize
@@ -100,4 +118,5 @@ def new_scratch(size: int, n_sums: int, dtype: Any) -> Scratch:
     width = (size // MASK_BITS + 1) * MASK_BITS
     room = aligned_zeros((2 * n_sums + 2, width), dtype)
     sums, parts = room[:n_sums], room[n_sums:-2]
-    return Scratch(sums, parts, room[-2], np.empty(width, np.uint16), room[-1], np.empty((n_sums, 1)))
+    touched, peaks = np.empty(width, np.uint16), np.empty(MASK_BITS, dtype)
+    return Scratch(sums, parts, room[-2], touched, room[-1], peaks, np.empty((n_sums, 1)))

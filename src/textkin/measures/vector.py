@@ -62,6 +62,8 @@ class VectorMeasure(Measure):
             kind.gap,
             self.squared,
             self.costly,
+            # Only for our own measures: a user may have left the default by mistake.
+            symmetric=self.symmetric and kind.__module__.startswith("textkin."),
             least_cosine=vars(kind).get("least_cosine"),  # not inherited, as a subclass may score otherwise
         )
 

@@ -1,6 +1,8 @@
 """The one driver that spreads blocks of work over threads."""
 
+import itertools
 import numbers
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -37,27 +39,58 @@ def spans(total: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, total)) for start in range(0, total, size)]
 
 
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "textkin")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
+
+
 def run_blocks(work: Callable[[Block], Result], blocks: Iterable[Block], n_jobs: int | None) -> list[Result]:
     """`work(block)` for each block, in order. Short blocks keep Ctrl-C prompt.
 
-    A call from inside a block runs in that block's thread. The pool lives for one call, so a forked
-    child inherits no dead threads.
+    A call from inside a block runs in that block's thread.
     """
     blocks = list(blocks)
     if len(blocks) < 2 or getattr(_worker, "stop", None) or (threads := thread_count(n_jobs)) == 1:
         return [_unless_stopped(work, block) for block in blocks]
-    stop = threading.Event()
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stop", stop)) as pool:
+    results: list[Any] = [None] * len(blocks)
+    counter, stop = itertools.count(), threading.Event()
+
+    def take_blocks() -> None:
+        _worker.stop = stop
         try:
-            return list(pool.map(work, blocks))
-        finally:
+            while not stop.is_set() and (number := next(counter)) < len(blocks):
+                results[number] = work(blocks[number])
+        except _Stopped:
+            pass
+        except BaseException:
             stop.set()
+            raise
+        finally:
+            _worker.stop = None
+
+    helpers = [_pool(threads - 1).submit(take_blocks) for _ in range(min(threads, len(blocks)) - 1)]
+    try:
+        take_blocks()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    finally:
+        stop.set()
+    return results
+
+
+class _Stopped(BaseException):
+    """Ends a long outer block early, after Ctrl-C or an error in another thread."""
 
 
 def _unless_stopped(work: Callable[[Block], Result], block: Block) -> Result:
     stop = getattr(_worker, "stop", None)
     if stop and stop.is_set():
-        raise KeyboardInterrupt  # only the main thread gets the signal, so pass it on to long outer blocks
+        raise _Stopped
     return work(block)
 
 
