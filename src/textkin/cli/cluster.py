@@ -67,7 +67,7 @@ def cluster(
     if model is None:
         model, grouping = _auto(corpus.docs, clusters, seed, jobs, as_estimator=save is not None)
     else:
-        grouping = _fit(model, corpus.docs, seed, jobs)
+        grouping = _fit(model, corpus.docs, clusters, seed, jobs)
     _summarise(grouping)
     if save is not None:
         write_saved(Saved(model, text_columns(corpus, reading), corpus.ids, grouping.profiles), save)
@@ -93,9 +93,7 @@ def _plain_clusterer(
             raise InputError("the method auto takes no measure; leave out --method or --measure")
         return None
     model = build_learner(method, "cluster", measure, seed, jobs)
-    if "n_clusters" in model.get_params():
-        return model.set_params(n_clusters=k)
-    if k is not None:
+    if k is not None and "n_clusters" not in model.get_params():
         raise InputError(f"{method} finds the number of clusters itself; leave out -k")
     return model
 
@@ -112,13 +110,14 @@ def _auto(
     return model, from_clusters(model.model_ if model else find_clusters(docs, k, seed, jobs))
 
 
-def _fit(model: Any, docs: Any, seed: int, jobs: int | None) -> "Grouping":
+def _fit(model: Any, docs: Any, k: int | None, seed: int, jobs: int | None) -> "Grouping":
     from textkin.choose.clusterer.recipe import find_clusters
     from textkin.store.grouping import from_clusterer
 
-    settings = model.get_params()
-    if settings.get("n_clusters", 1) is None and settings.get("distance_threshold") is None:
-        model.set_params(n_clusters=max(1, find_clusters(docs, None, seed, jobs).n_clusters))
+    if k is None and model.get_params().get("n_clusters"):  # the method cannot pick a number itself
+        k = max(1, find_clusters(docs, None, seed, jobs).n_clusters)
+    if k is not None:
+        model.set_params(n_clusters=k)
     return from_clusterer(model.fit(docs), docs)
 
 

@@ -6,13 +6,16 @@ A tag is part of the file format and never changes. When a class moves, change i
 import pkgutil
 
 _PLACES = {
+    "agglomerative": "textkin.cluster.agglomerative:Agglomerative",
     "auto-classifier": "textkin.choose.auto_classifier:AutoClassifier",
     "auto-clusterer": "textkin.choose.auto_clusterer:AutoClusterer",
     "blend": "textkin.choose.classifier.blend:Blend",
     "cluster-features": "textkin.choose.clusterer.features:Features",
     "clusters": "textkin.choose.clusterer.recipe:Clusters",
     "concept-model": "textkin.measures.csmtp:ConceptModel",
+    "consensus": "textkin.cluster.consensus:Consensus",
     "counts-view": "textkin.choose.classifier.views:Counts",
+    "dbscan": "textkin.cluster.dbscan:DBSCAN",
     "embedded-view": "textkin.choose.classifier.views:Embedded",
     "ensemble": "textkin.choose.classifier.ensemble:Ensemble",
     "features-view": "textkin.choose.classifier.views:Features",
@@ -47,6 +50,7 @@ _PLACES = {
     "sentences": "textkin.text.sentences:Sentences",
     "shc": "textkin.cluster.shc:SHC",
     "similarity-nb": "textkin.classify.similarity_nb:SimilarityNB",
+    "snn": "textkin.cluster.snn:SNN",
     "space": "textkin.measures.space:Space",
     "targets": "textkin.classify.targets:Targets",
     "term-model": "textkin.text.model:TermModel",

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from textkin.corpus.styled import StyledText
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.lookup import catalogue
@@ -23,8 +24,8 @@ from textkin.store.classes import TAGS, class_of, tag_of
 _PLAIN = {str, int, float, bool, type(None)}
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _DTYPES = {np.dtype(code).newbyteorder("<").str for code in "?bBhHiIqQefd"}
-_LONGEST_EMPTY_AXIS = 2**27
-_MOST_CHARACTERS = 2**28  # in an array of strings, each as wide as the longest
+_EXPANSION_RATIO, _EXPANSION_FLOOR = 1000, 250_000_000
+_OBJECT_BYTES = 100
 
 
 class Encoder:
@@ -38,13 +39,15 @@ class Encoder:
             return value
         if isinstance(value, np.bool_ | np.integer | np.floating):
             return value.item()
+        if isinstance(value, StyledText):
+            return {"styled": [str.__str__(value), self._each(map(list, value.runs))]}
         if isinstance(value, str):
             return str.__str__(value)
         if isinstance(value, np.random.RandomState | np.random.Generator):
             return None  # only fitting draws from it
         if isinstance(value, list | range):
             return self._each(value)
-        if type(value) is dict:
+        if isinstance(value, Mapping):
             return {"dict": [self._each(value), self._each(value.values())]}
         if type(value) in _COLLECTIONS.values():
             items = value if isinstance(value, tuple) else sorted(value, key=repr)
@@ -100,40 +103,62 @@ class Encoder:
 
 
 class Decoder:
-    """`overrides` replaces the attributes so named, in every object that has them."""
+    """`overrides` replaces the attributes so named, in every object that has them.
+
+    References could make a few bytes stand for endless work. So each object is charged its size with every
+    reference written out, against an allowance in proportion to the file's size.
+    """
 
     def __init__(
-        self, blobs: list[bytearray], measures: Iterable[type[Measure]], overrides: Mapping[str, Any]
+        self,
+        blobs: list[bytearray],
+        file_bytes: int,
+        measures: Iterable[type[Measure]],
+        overrides: Mapping[str, Any],
     ) -> None:
         self._blobs = dict(enumerate(blobs))
+        self._allowance = max(_EXPANSION_FLOOR, _EXPANSION_RATIO * file_bytes)
         self._measures = {kind.__name__: kind for kind in measures}
         self._overrides = overrides
-        self._objects: list[Any] = []
-        self._characters = 0
+        self._objects: list[tuple[Any, int]] = []
 
     def build(self, records: list[dict[str, Any]]) -> Any:
         """The last object, which holds the others."""
         for record in records:
-            self._objects.append(self._build(record))
-        return self._objects[-1]
+            before = self._allowance
+            self._charge(_OBJECT_BYTES)
+            self._objects.append((self._build(record), before - self._allowance))
+        return self._objects[-1][0]
+
+    def _charge(self, n_bytes: int) -> None:
+        self._allowance -= n_bytes
+        require(self._allowance >= 0, "it stands for far more than it holds")
 
     def _decode(self, value: Any) -> Any:
         if isinstance(value, list):
+            self._charge(len(value))
             return [item if type(item) in _PLAIN else self._decode(item) for item in value]
         if not isinstance(value, dict):
             return value
         ((wrapper, content),) = value.items()
         if wrapper == "ref":
-            return self._objects[content]
+            found, size = self._objects[content]
+            self._charge(size)
+            return found
         if wrapper == "dict":
             return dict(zip(*self._decode(content), strict=True))
+        if wrapper == "styled":
+            text, runs = content
+            edges = [0, *(edge for start, stop, _ in runs for edge in (start, stop)), len(text)]
+            require(edges == sorted(edges), "a text's emphasis lies outside it")
+            return StyledText(text, map(tuple, runs))
         return _COLLECTIONS[wrapper](self._decode(content))
 
     def _build(self, record: dict[str, Any]) -> Any:
         tag = record["tag"]
         if tag in ("array", "objects", "strings"):
             array = self._items(record).reshape(record["shape"])
-            require(array.size or max(array.shape) <= _LONGEST_EMPTY_AXIS, "an empty array is too long")
+            self._charge(max((array.nbytes, *array.shape)))
             return array
         if tag == "matrix":
             data, indices, indptr = self._decode(record["parts"])
@@ -161,8 +186,7 @@ class Decoder:
         require(set(map(type, items)) <= _PLAIN, "an array holds more than strings and numbers")
         if record["tag"] == "objects":
             return np.array(items, object)
-        self._characters += len(items) * max(map(len, items), default=0)
-        require(self._characters <= _MOST_CHARACTERS, "its labels are too long")
+        self._charge(4 * len(items) * max(map(len, items), default=0))  # each is as wide as the longest
         return np.array(items, str)
 
     def _class(self, record: dict[str, Any]) -> type:

@@ -72,7 +72,7 @@ def read_saved(path: PathLike, measures: Iterable[type[Measure]] = (), **overrid
 def _parse(file: Any, measures: list[type[Measure]], overrides: dict[str, Any]) -> Saved:
     try:
         objects, blobs = read_container(file)
-        saved = Decoder(blobs, measures, overrides).build(objects)
+        saved = Decoder(blobs, file.seek(0, os.SEEK_END), measures, overrides).build(objects)
         if not (isinstance(saved, Saved) and tag_of(saved.model) and hasattr(saved.model, "fit")):
             raise ValueError("it holds no estimator")
     except (InputError, MemoryError, ImportError):

@@ -69,7 +69,7 @@ def predict_table(
 def _steps(model: Any) -> list[Any]:
     if tag_of(model) != "pipeline":
         return [model]
-    return [step for _, step in model.steps if step not in (None, "passthrough")]
+    return [leaf for _, step in model.steps if step not in (None, "passthrough") for leaf in _steps(step)]
 
 
 def _as_wide_as_fitted(matrix: Any, model: Any) -> sp.csr_array:
@@ -132,5 +132,5 @@ def _place(saved: Saved, model: Any, docs: Any, explain: bool) -> tuple[Columns,
         "name": [profiles.names[label] if label >= 0 else None for label in labels],
     }
     by_cluster = zip(profiles.key_phrases, profiles.typical, strict=True)
-    reasons = [*((phrases[:N_TERMS], rows[:N_EXAMPLES]) for phrases, rows in by_cluster), ([], [])]
+    reasons: Reasons = [*((phrases[:N_TERMS], rows[:N_EXAMPLES]) for phrases, rows in by_cluster), ([], [])]
     return found, labels < 0, [reasons[label] for label in labels] if explain else None

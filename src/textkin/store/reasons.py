@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from textkin.engine.rows import per_entry
+from textkin.measures.embedding import Embedding
 from textkin.measures.space import Points
 
 N_TERMS, N_EXAMPLES = 5, 3
@@ -43,14 +44,15 @@ def find_reasons(model: Any, docs: Any, classes: np.ndarray) -> Reasons:
 def _term_parts(model: Any, docs: Points, classes: np.ndarray, examples: list[list[int]]) -> Any:
     """Each stored term's weight times its weight on the class's side; None where there are no terms."""
     rows = docs.features
-    if not sp.issparse(rows) or docs.measure.name == "embedding":
+    if not sp.issparse(rows) or isinstance(docs.measure, Embedding):
         return None
     if hasattr(model, "points_"):
         starts = np.cumsum([0, *map(len, examples)])
         chosen = np.ones(starts[-1]), np.array([row for some in examples for row in some], np.int64), starts
         return rows.multiply(sp.csr_array(chosen, (len(docs), len(model.points_))) @ model.points_.features)
     if hasattr(model, "centres_"):
-        side = model.centres_.matrix
+        centres = model.centres_
+        side = centres.members.features if hasattr(centres, "members") else centres.matrix
     else:
         side = model.weights_ - model.weights_.mean(axis=0) * (not model.targets_.is_multilabel)
     parts = rows.copy()

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 import Stemmer
 
-from textkin.cluster.histogram_rule import HistogramClusters, default_threshold
+from textkin.cluster.histogram_rule import HistogramClusters
 from textkin.errors import InputError
+from textkin.evaluate.histograms import default_threshold
 from textkin.measures.space import fit_points
 from textkin.store.stream_index import GrowingIndex
 from textkin.store.stream_state import Answer, Member, State

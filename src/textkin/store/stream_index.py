@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.cluster.histogram_rule import THRESHOLD_SAMPLE
+from textkin.evaluate.histograms import THRESHOLD_SAMPLE
 from textkin.runtime.jit import kernel
 from textkin.text.counts import count_blocks, find_terms
 from textkin.text.language import WordRules

@@ -1,0 +1,157 @@
+"""The models behind the files in store/fixtures/, which every later release must still open.
+
+Run this file to write the fixtures that are missing. Never rewrite a released one; before the first
+release, `--all` rewrites them all.
+"""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.pipeline import make_pipeline
+
+import textkin as tk
+from textkin.corpus import StyledText
+from textkin.store.container import VERSION
+from textkin.store.grouping import from_clusterer
+from textkin.store.models import Saved, write_saved
+
+FIXTURES = Path(__file__).parent / "store" / "fixtures"
+
+TEXTS = [
+    "Refund my card. The card was charged twice",
+    "The router drops the wifi signal",
+    "The printer has a paper jam",
+    "The invoice shows a card charge. Refund it",
+    "No wifi signal from the router or modem",
+    "Paper jam in the printer tray",
+    "Refund the invoice to my card",
+    "The modem and the router have no signal",
+    "The printer is out of paper and toner",
+    "A charge on my invoice needs a refund",
+    StyledText("Weak wifi signal. The modem is new", [(0, 16, 2.0)]),
+    "New toner, and still a paper jam",
+    "",
+]
+LABELS = ["007", "Réseau", "printing"] * 4 + ["007"]
+QUERIES = ["refund the card charge", "my wifi signal and modem", "a paper jam and no toner", "zzz", ""]
+
+COUNTS = np.tile(np.eye(3).repeat(2, axis=1), (4, 1)) * 3 + np.arange(72).reshape(12, 6) % 5 // 3
+NUMBERS = [10, 20, 30] * 4
+
+
+@dataclass
+class Overlap(tk.measures.VectorMeasure):
+    floor: float = 1.0
+
+    name = "overlap"
+    bounds = (0, 1)
+
+    @property
+    def setting(self):
+        return self.floor
+
+    @staticmethod
+    def term(a, b):
+        return min(a, b)
+
+    @staticmethod
+    def finish(shared, x, y, floor):
+        return shared / max(min(x, y), floor)
+
+
+def _on_texts(model, labels=LABELS):
+    return model, TEXTS, labels, QUERIES
+
+
+def _on_matrix(model, matrix=COUNTS):
+    return model, matrix, NUMBERS, matrix[:5] * 2
+
+
+LEXICON = {"router": "device", "modem": "device", "card": ["money", "paper"]}
+MEASURES = {name: kind() for name, kind in tk.measures.catalogue().items()} | {
+    "csmtp": tk.measures.CSMTP(lexicon=LEXICON),
+    "smtp": tk.measures.SMTP(penalty=0.1),
+    "topic-paths": tk.measures.TopicMap(paths=True),
+    "user": Overlap(floor=2.0),
+}
+CASES = {
+    "agglomerative": _on_texts(tk.Agglomerative(3)),
+    "auto-classifier": _on_texts(tk.AutoClassifier()),
+    "auto-classifier-counts": _on_matrix(
+        tk.AutoClassifier("fast"), sp.csr_array(np.c_[COUNTS, np.eye(12, 200)])
+    ),
+    "auto-classifier-embedding": _on_texts(tk.AutoClassifier("fast", embed=True)),
+    "auto-classifier-signed": _on_matrix(tk.AutoClassifier("fast"), COUNTS - 0.5),
+    "auto-clusterer": _on_texts(tk.AutoClusterer(3)),
+    "auto-clusterer-matrix": _on_matrix(tk.AutoClusterer(3)),
+    "consensus": _on_texts(tk.Consensus(3, ensemble=[tk.KMeans(3), np.arange(13) % 3])),
+    "dbscan": _on_texts(tk.DBSCAN(0.8, min_samples=2)),
+    "kmeans": _on_texts(tk.KMeans(3, "jaccard")),
+    "kmeans-csmtp": _on_texts(tk.KMeans(3, MEASURES["csmtp"])),
+    "kmeans-phrase": _on_texts(tk.KMeans(3, "phrase")),
+    "knn-matrix": _on_matrix(tk.KNNClassifier(3, "euclidean")),
+    "linear-svm": _on_texts(tk.LinearSVM(vectorizer=tk.Vectorizer(ngram_range=(1, 2), stop_words={"the"}))),
+    "mlknn": _on_texts(tk.MLkNN(3), [[label, "all"] for label in LABELS]),
+    "mvsc": _on_texts(tk.MVSC(3)),
+    "naive-bayes": _on_texts(tk.NaiveBayes()),
+    "neighbors-transformer": _on_texts(tk.NeighborsTransformer(2)),
+    "pipeline": _on_texts(make_pipeline(tk.Vectorizer(min_df=2), tk.KNNClassifier(3))),
+    "rocchio": _on_texts(tk.Rocchio()),
+    "shc": _on_texts(tk.SHC(0.1)),
+    "similarity-nb": _on_texts(tk.SimilarityNB()),
+    "snn": _on_texts(tk.SNN(3, min_samples=2)),
+    "vectorizer": _on_texts(tk.Vectorizer("bm25", stop_words="english", stem="english")),
+    **{f"knn-{name}": _on_texts(tk.KNNClassifier(3, m, weights="distance")) for name, m in MEASURES.items()},
+}
+
+
+def can_run(name):
+    """The sentence model must be on this machine already."""
+    if "embedding" not in name:
+        return True
+    from textkin.text.onnx_model import find_model
+
+    try:
+        return bool(find_model(tk.measures.Embedding().model, download=False))
+    except tk.InputError:
+        return False
+
+
+def fitted(name):
+    from sklearn.base import clone
+
+    model, docs, labels, _ = CASES[name]
+    return clone(model).fit(docs, labels)
+
+
+def outputs(model, name):
+    queries, found = CASES[name][-1], {}
+    for method in ("predict", "predict_proba", "transform"):
+        if hasattr(model, method):
+            result = getattr(model, method)(queries)
+            result = result.toarray() if sp.issparse(result) else result
+            found[method] = result if isinstance(result, list) else result.tolist()
+    return found
+
+
+def write_fixtures(rewrite):
+    folder = FIXTURES / f"v{VERSION}"
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in folder.iterdir() if rewrite else ():
+        old.unlink()
+    for name in CASES:
+        if not (path := folder / f"{name}.textkin").exists():
+            model = fitted(name)
+            saved = Saved(model)
+            if name == "kmeans":  # as the command saves it
+                saved = Saved(model, ["body"], list("abcdefghijklm"), from_clusterer(model, TEXTS).profiles)
+            write_saved(saved, path)
+            path.with_suffix(".json").write_text(json.dumps(outputs(model, name)) + "\n")
+
+
+if __name__ == "__main__":
+    write_fixtures(rewrite="--all" in sys.argv)
