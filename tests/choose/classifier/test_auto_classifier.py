@@ -200,3 +200,15 @@ def test_webkb_is_accurate_and_calibrated(shared_data):
     assert accuracy > 0.935
     assert model.validation_score_ == pytest.approx(accuracy, abs=0.015)
     assert model.predict_proba(test["text"]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.015)
+
+
+def test_an_embedding_knows_words_that_training_never_used(tmp_path):
+    try:
+        tk.measures.Embedding().download()
+    except tk.InputError as error:
+        pytest.skip(str(error))
+    tk.save(tk.AutoClassifier(embed=True).fit(*tickets(60, filler=2)), tmp_path / "model.textkin")
+    model = tk.load(tmp_path / "model.textkin")
+    docs = ["billed twice, want money back", "cannot sign in", "package never shipped", ""]
+    assert model.is_blank(docs).tolist() == [False, False, False, True]
+    assert model.predict(docs[:3]).tolist() == list(TOPICS)

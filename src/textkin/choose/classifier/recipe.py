@@ -63,6 +63,8 @@ def text_plans(texts: list[str], n_classes: int, effort: Effort, n_jobs: int | N
         if np.mean(lengths > length) > 0.2:
             plans.append(Plan(f"opening ({length} characters)", Terms(model(), length), {"SVM": svm}))
     phrases = Terms(model(ngram_range=(1, 2), min_df=min_df), _length_within(lengths, effort.phrase_text))
+    if phrases.length:  # otherwise the SVM on phrases sees every word already
+        plans[0].learners["SVM"] = svm
     learners: dict[str, Learner] = {
         "SVM": partial(fit_svm, cost=3.0, purity=0.5),
         "Naive Bayes": partial(fit_bayes, smoothing=0.01, purity=0.5, idf=0.5),
