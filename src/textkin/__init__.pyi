@@ -28,6 +28,7 @@ from .evaluate.label_free import neighbor_agreement as neighbor_agreement
 from .evaluate.scores import classification_scores as classification_scores
 from .evaluate.scores import clustering_scores as clustering_scores
 from .search.duplicates import duplicates as duplicates
+from .search.explanation import explain as explain
 from .search.neighbors import nearest as nearest
 from .search.neighbors import pairs as pairs
 from .search.neighbors import pairwise as pairwise
@@ -35,3 +36,4 @@ from .search.transformer import NeighborsTransformer as NeighborsTransformer
 from .store.models import load as load
 from .store.models import save as save
 from .text.vectorizer import Vectorizer as Vectorizer
+from .evaluate.axioms import check_metric as check_metric

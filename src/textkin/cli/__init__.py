@@ -7,9 +7,13 @@ import click
 from textkin.cli.cluster import cluster
 from textkin.cli.compare import compare
 from textkin.cli.console import show_remarks
+from textkin.cli.dedupe import dedupe
+from textkin.cli.explain import explain
 from textkin.cli.predict import predict
+from textkin.cli.similar import similar
 from textkin.cli.stream import stream
 from textkin.cli.train import train
+from textkin.cli.measures import measures
 from textkin.errors import InputError
 
 
@@ -33,7 +37,11 @@ def main() -> None:
 
 
 main.add_command(compare)
+main.add_command(similar)
+main.add_command(dedupe)
+main.add_command(explain)
 main.add_command(train)
 main.add_command(predict)
 main.add_command(cluster)
 main.add_command(stream)
+main.add_command(measures)
