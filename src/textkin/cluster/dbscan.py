@@ -1,8 +1,7 @@
 """DBSCAN under any measure, in linear memory."""
 
 import logging
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -52,29 +51,30 @@ class DBSCAN(PairClusterer):
         if self.eps is not None:
             check_number("eps", self.eps, 0)
 
-    def _label(self, docs: Distinct) -> np.ndarray:
-        vars(self).pop("_cores", None)
-        self.eps_, self.is_core_ = self.eps or 0.0, np.empty(0, bool)
-        labels = self._cluster_distinct(docs) if len(docs.points) else np.empty(0, np.int64)
-        self.core_sample_indices_ = np.flatnonzero(np.append(self.is_core_, False)[docs.places])
-        return labels
+    def fit(self, X: Any, y: Any = None) -> Self:
+        docs = self._prepare(X)
+        self.eps_ = self.eps or 0.0
+        labels, is_core = self._cluster_distinct(docs) if len(docs.points) else np.empty((2, 0), np.int64)
+        self.labels_, cores = docs.spread(labels), np.flatnonzero(is_core)
+        self.core_sample_indices_ = np.flatnonzero(np.isin(docs.places, cores))
+        self.points_, self.point_labels_, self.is_empty_ = docs.points[cores], labels[cores], not len(cores)
+        return self
 
-    def _cluster_distinct(self, docs: Distinct) -> np.ndarray:
+    def _cluster_distinct(self, docs: Distinct) -> tuple[np.ndarray, np.ndarray]:
         nearest = related_neighbors(docs.points, max(N_LINKS, self.min_samples - 1))
         if self.eps is None:
             self.eps_ = self._default_eps(nearest, docs.counts)
         links = self._links(nearest, self.eps_)
         groups = core_groups(links, docs.counts, self.min_samples)
-        self.is_core_ = groups >= 0
         # Only a document whose whole list lies within eps can have links that the list lacks.
-        crowded = np.flatnonzero(self.is_core_ & (links[:, -1] >= 0))
+        crowded = np.flatnonzero((groups >= 0) & (links[:, -1] >= 0))
         if len(np.unique(groups[crowded])) > 1:
             joined = components(len(groups), *self._bridges(docs.points[crowded], groups[crowded]))
             groups = np.append(joined, -1)[groups]
         labels = with_borders(groups, links)
         if labels.max() < 0:
             log.warning("DBSCAN found only noise at eps=%g; raise eps or lower min_samples.", self.eps_)
-        return labels
+        return labels, groups >= 0
 
     def _bar(self, eps: float) -> float:
         measure = self.space_.measure
@@ -113,12 +113,6 @@ class DBSCAN(PairClusterer):
         blocks = spans(len(outside), max(1, _BLOCK_PAIRS // len(points)))
         return np.array(np.divmod(np.concatenate(run_blocks(search, blocks, self.n_jobs)), 2**32))
 
-    @cached_property
-    def _cores(self) -> Points:
-        return self.points_[np.flatnonzero(self.is_core_)]
-
     def _assign(self, points: Points) -> np.ndarray:
-        if not self.is_core_.any():
-            return np.full(len(points), -1)
-        nearest = related_neighbors(self._cores, self.min_samples, points)
-        return first_linked(self.point_labels_[self.is_core_], self._links(nearest, self.eps_))
+        nearest = related_neighbors(self.points_, self.min_samples, points)
+        return first_linked(self.point_labels_, self._links(nearest, self.eps_))

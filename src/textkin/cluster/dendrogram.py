@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textkin.cluster.density import components, in_order_of_appearance
+from textkin.engine.intrinsics import prefetch
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import spans
 
 LINKAGES = ("average", "single", "complete", "weighted", "ward")
 _AVERAGE, _SINGLE, _COMPLETE, _WEIGHTED, _WARD = range(len(LINKAGES))
 _MOST_IN_FLOAT64 = 8_192
-_CHUNK = 64
+_CHUNK, _LOOK_AHEAD = 64, 32
 
 
 class Merges(NamedTuple):
@@ -93,6 +94,21 @@ def _lowest(values: Any, gone: Any) -> tuple[int, Any]:
 
 
 @inlined
+def _place(offsets: Any, i: int, j: int) -> Any:
+    return np.uint64(offsets[np.uint64(min(i, j))] + max(i, j))
+
+
+@inlined
+def _remove(ascending: Any, item: int) -> None:
+    lower = 0
+    for i in range(len(ascending)):
+        lower += ascending[i] < item
+    rest = ascending[lower:]
+    for i in range(len(rest) - 1):
+        rest[i] = rest[i + 1]
+
+
+@inlined
 def _combined(linkage: int, x: float, y: float, between: float, a: float, b: float, other: float) -> float:
     """Lance and Williams: a third cluster's distance to the union of two, of sizes a and b, at x and y."""
     if linkage == _AVERAGE:
@@ -127,13 +143,18 @@ def _merge(
             place, bounds[a] = _lowest(values[offsets[a] + a + 1 : offsets[a] + n], gone[a + 1 :])
             partners[a] = a + 1 + place
         left[step], right[step], heights[step] = a, b, height
-        size_a, size_b, kept = sizes[a], sizes[b], 0
-        for other in alive[: n - step]:
-            alive[kept] = other
-            kept += other != b
-            if other != a and other != b:
-                to_a = np.uint64(offsets[min(a, other)] + max(a, other))
-                to_b = np.uint64(offsets[min(b, other)] + max(b, other))
+        _remove(alive[: n - step], b)
+        size_a, size_b, others = sizes[a], sizes[b], alive[: n - step - 1]
+        for i in range(len(others)):
+            # Above a cluster's own row its distances lie in a column, and each is a cache miss.
+            ahead = others[min(i + _LOOK_AHEAD, len(others) - 1)]
+            if ahead < b:
+                prefetch(values, offsets[np.uint64(ahead)] + b)
+            if ahead < a:
+                prefetch(values, offsets[np.uint64(ahead)] + a)
+            other = others[i]
+            if other != a:
+                to_a, to_b = _place(offsets, a, other), _place(offsets, b, other)
                 x, y = np.float64(values[to_a]), np.float64(values[to_b])
-                values[to_a] = _combined(linkage, x, y, height, size_a, size_b, sizes[other])
+                values[to_a] = _combined(linkage, x, y, height, size_a, size_b, sizes[np.uint64(other)])
         sizes[a], gone[b] = size_a + size_b, math.inf

@@ -30,13 +30,11 @@ class PairClusterer(Clusterer):
         self.points_, self.is_empty_ = docs.points, not len(docs.points)
         return docs
 
-    def _keep(self, docs: Distinct, labels: np.ndarray) -> Self:
-        self.point_labels_, self.labels_ = labels, docs.spread(labels)
-        return self
-
     def fit(self, X: Any, y: Any = None) -> Self:
         docs = self._prepare(X)
-        return self._keep(docs, self._label(docs))
+        self.point_labels_ = self._label(docs)
+        self.labels_ = docs.spread(self.point_labels_)
+        return self
 
     def _assign(self, points: Points) -> np.ndarray:
         return np.append(self.point_labels_, -1)[related_neighbors(self.points_, 1, points).indices[:, 0]]
