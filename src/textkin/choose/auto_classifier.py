@@ -13,11 +13,11 @@ from textkin.choose.classifier.recipe import EFFORTS, embedding_plan, matrix_pla
 from textkin.choose.classifier.task import Task
 from textkin.classify.base import Classifier
 from textkin.classify.targets import Targets
-from textkin.engine.rows import as_matrix
 from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds, copy_groups
 from textkin.runtime.settings import check_choice, check_whole
 from textkin.text.inputs import as_texts, is_text
+from textkin.text.matrices import as_matrix
 
 MAX_CELLS = 100_000_000
 """Documents × classes. Every member keeps a held-out score for each."""

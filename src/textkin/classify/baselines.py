@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from textkin.classify.base import Classifier
 from textkin.classify.targets import Targets
 from textkin.measures.space import Points
-from textkin.text.inputs import csr
+from textkin.text.matrices import csr
 
 _CERTAIN = 20.0
 

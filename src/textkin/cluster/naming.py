@@ -9,11 +9,11 @@ import scipy.sparse as sp
 import Stemmer
 
 from textkin.engine.groups import group_members
-from textkin.engine.rows import as_matrix
 from textkin.errors import InputError
 from textkin.measures.space import unwrap
 from textkin.text.inputs import as_texts, is_text
 from textkin.text.language import WordRules
+from textkin.text.matrices import as_matrix
 from textkin.text.scripts import _UNSPACED_RANGES
 from textkin.text.tokens import Tokens, tokenize
 

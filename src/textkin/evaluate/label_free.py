@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
 
-from textkin.engine.rows import as_matrix
 from textkin.errors import InputError
 from textkin.evaluate.cohesion import ensemble_codes
 from textkin.evaluate.copies import distinct, rereadable
 from textkin.measures.space import fit_points
 from textkin.text.inputs import is_text
+from textkin.text.matrices import as_matrix
 from textkin.text.model import TermModel
 
 N_NEIGHBORS = 30

@@ -18,8 +18,8 @@ from textkin.measures.space import Points, Space
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.settings import check_number
 from textkin.text.counts import count_terms
-from textkin.text.inputs import csr
 from textkin.text.language import WordRules, _stems
+from textkin.text.matrices import csr
 from textkin.text.scripts import fold
 from textkin.text.sentences import number, owners
 from textkin.text.wordnet import load_wordnet

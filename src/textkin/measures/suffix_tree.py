@@ -13,7 +13,7 @@ from textkin.runtime.caches import DropsCaches
 from textkin.runtime.settings import check_number
 from textkin.runtime.threads import run_blocks, spans
 from textkin.text.automaton import Automaton
-from textkin.text.inputs import csr
+from textkin.text.matrices import csr
 from textkin.text.sentences import SentenceModel, Sentences
 from textkin.text.weights import document_frequencies
 

@@ -16,7 +16,7 @@ from textkin.measures.geometric import Dice
 from textkin.measures.suffix_tree import Names
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.settings import check_choice, check_number, check_whole
-from textkin.text.inputs import csr
+from textkin.text.matrices import csr
 from textkin.text.scripts import fold
 from textkin.text.sentences import SentenceModel, Sentences, number, owners
 

@@ -11,10 +11,11 @@ from textkin.engine.centres import RunningSums, closest_centres, precision
 from textkin.engine.formula import Formula, product
 from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.index import VectorIndex
-from textkin.engine.rows import Rows, as_matrix, describe_entry, inverse, per_entry, row_sums, with_values
+from textkin.engine.rows import Rows, inverse, per_entry, row_sums, with_values
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.centres import Centres, VectorCentres
+from textkin.text.matrices import as_matrix, describe_entry
 from textkin.text.model import TermModel
 
 if TYPE_CHECKING:

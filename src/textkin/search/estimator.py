@@ -7,11 +7,11 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from textkin.engine.rows import check_structure
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, Space, fit_points, unwrap
 from textkin.runtime.caches import DropsCaches
 from textkin.text.inputs import is_text
+from textkin.text.matrices import check_structure
 
 
 class MeasureEstimator(DropsCaches, BaseEstimator):

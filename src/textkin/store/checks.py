@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.engine.rows import MAX_COLUMNS, check_structure
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.topic_map import MAX_TOPICS
 from textkin.measures.vector import VectorMeasure
 from textkin.runtime.settings import check_whole
 from textkin.store.classes import tag_of
+from textkin.text.matrices import MAX_COLUMNS, check_structure
 
 # The class of each part whose output reaches a kernel.
 _PARTS = {

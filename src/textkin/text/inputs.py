@@ -1,4 +1,4 @@
-"""Turn what users pass as documents into a list of strings or a matrix of counts."""
+"""Turn what users pass as documents into a list of strings."""
 
 import os
 from collections.abc import Iterable, Mapping, Set
@@ -65,29 +65,3 @@ def _is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating):
         return bool(np.isnan(value))
     return value is None or type(value).__name__ in ("NAType", "NaTType")
-
-
-def as_counts(matrix: Any) -> sparse.csr_array:
-    """A canonical float64 copy of a matrix whose entries must be finite and not negative."""
-    try:
-        matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
-        if matrix.ndim != 2 or matrix.dtype.kind == "c":
-            raise ValueError(f"got {matrix.dtype} values in shape {matrix.shape}")
-        counts = sparse.csr_array(matrix.astype(np.float64))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"counts must be a table of real numbers, a row per document: {error}") from None
-    counts.sum_duplicates()
-    counts.eliminate_zeros()
-    bad = counts.data[~np.isfinite(counts.data) | (counts.data < 0)]
-    if len(bad):
-        raise InputError(f"counts must be finite and not negative, got {bad[0]}; NaN and inf are not counts")
-    return csr(counts.data, counts.indices, counts.indptr, counts.shape[1])
-
-
-def csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int) -> sparse.csr_array:
-    """Wrap sorted, duplicate-free rows, with 32-bit indices wherever they fit."""
-    index = np.int32 if max(len(data), n_columns) < 2**31 else np.int64
-    arrays = data, indices.astype(index, copy=False), indptr.astype(index, copy=False)
-    matrix = sparse.csr_array(arrays, shape=(len(indptr) - 1, n_columns))
-    matrix.has_canonical_format = True
-    return matrix

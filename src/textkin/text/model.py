@@ -10,8 +10,9 @@ from scipy import sparse
 
 from textkin.errors import InputError
 from textkin.text.counts import count_blocks, find_terms
-from textkin.text.inputs import as_counts, as_texts, csr, is_text
+from textkin.text.inputs import as_texts, is_text
 from textkin.text.language import Stem, StopWords, WordRules
+from textkin.text.matrices import as_counts, csr
 from textkin.text.tokens import readable
 from textkin.text.weights import Weights, document_frequencies, select_columns
 

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from textkin.errors import InputError
 from textkin.runtime.caches import DropsCaches
-from textkin.text.inputs import csr
 from textkin.text.levels import sentence_levels
+from textkin.text.matrices import csr
 from textkin.text.tokens import Tokens, readable, tokenize
 from textkin.text.weights import Weights
 

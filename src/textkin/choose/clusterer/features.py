@@ -10,9 +10,10 @@ from textkin import measures
 from textkin.choose.clusterer.assign import evidence, scaled
 from textkin.choose.clusterer.ensemble import View
 from textkin.cluster.sequential import cosine
-from textkin.engine.rows import as_matrix, with_values
+from textkin.engine.rows import with_values
 from textkin.errors import InputError
 from textkin.text.inputs import as_texts, is_text
+from textkin.text.matrices import as_matrix
 from textkin.text.model import TermModel
 from textkin.text.weights import Weights, document_frequencies
 
