@@ -77,9 +77,23 @@ def test_the_end_of_a_long_document_counts(model):
 
 
 def test_a_vector_depends_on_neither_batch_nor_threads(model):
-    together = model.embed(TEXTS, 2)
+    rng, words = np.random.default_rng(0), " ".join(TEXTS).split()
+    texts = [" ".join(rng.choice(words, size)) for size in (1, 2, 7, 30) for _ in range(12)]
+    together = model.embed(texts, 2)
     model._cache.clear()
-    assert_array_equal(together, np.vstack([model.embed([text], 1) for text in TEXTS]))
+    assert_array_equal(together, np.vstack([model.embed([text], 1) for text in texts]))
+
+
+def test_a_model_whose_output_depends_on_its_batch_runs_each_text_alone(folder, monkeypatch):
+    run = onnx_model.OnnxModel._run
+    monkeypatch.setattr(onnx_model.OnnxModel, "_run", lambda self, w: [v + len(w) for v in run(self, w)])
+    model = onnx_model.OnnxModel(folder)
+    assert_array_equal(model._embed(["red fox", "blue sky"], 1)[0], model._embed(["red fox"], 1)[0])
+
+
+def test_endless_repetition(model):
+    docs = ["rain " * 100_000, "rain " * 99_999]
+    assert tk.pairwise(docs, measure=Embedding(MODEL))[0, 1] > 0.999
 
 
 def test_texts_without_a_known_token_are_blank(model):
@@ -90,16 +104,18 @@ def test_texts_without_a_known_token_are_blank(model):
 
 def test_a_text_is_embedded_once_and_the_cache_is_bounded(model, monkeypatch):
     seen, embed = [], model._embed
-    monkeypatch.setattr(model, "_embed", lambda text: seen.append(text) or embed(text))
+    monkeypatch.setattr(model, "_embed", lambda texts, n_jobs: seen.extend(texts) or embed(texts, n_jobs))
     fit_points(TEXTS[:3] * 2, Embedding(MODEL)).space.encode(TEXTS)
     assert sorted(seen) == sorted(TEXTS)
     monkeypatch.setattr(onnx_model, "_CACHE_BYTES", 2 * model.fingerprint.nbytes)
     assert model.embed(TEXTS, 1).any(axis=1).all() and len(model._cache) == 2
 
 
-def test_learners_and_pickles(model):
+def test_learners_pickles_and_model_files(model, tmp_path):
     knn = tk.KNNClassifier(n_neighbors=1, measure=Embedding(MODEL)).fit(TEXTS, list("aabb"))
-    assert pickle.loads(pickle.dumps(knn)).predict(["hospital", "investors"]).tolist() == ["a", "b"]
+    tk.save(knn, tmp_path / "model")
+    for twin in pickle.loads(pickle.dumps(knn)), tk.load(tmp_path / "model"):
+        assert twin.predict(["hospital", "investors"]).tolist() == ["a", "b"]
     labels = tk.KMeans(2, Embedding(MODEL)).fit(TEXTS).labels_
     assert labels[0] == labels[1] != labels[2] == labels[3]
 

@@ -74,7 +74,7 @@ class Automaton:
 @inlined
 def _slot(edges: Any, state: Any, word: Any) -> Any:
     mixed = np.uint64(np.int64(state) * 0x1000003D1 + word) * np.uint64(0x9E3779B97F4A7C15)
-    at = np.int64((mixed >> np.uint64(32)) * np.uint64(len(edges)) >> np.uint64(32))
+    at: Any = np.int64((mixed >> np.uint64(32)) * np.uint64(len(edges)) >> np.uint64(32))
     while edges[at, _TARGET] and (edges[at, _SOURCE] != state or edges[at, _WORD] != word):
         at = at + 1 if at + 1 < len(edges) else 0
     return at
@@ -104,9 +104,10 @@ def _connect(states: Any, edges: Any, state: Any, word: Any, target: Any) -> Non
 def _build(ids: Any, sentence_starts: Any, states: Any, edges: Any) -> int:
     states[0, _LINK], size = -1, 1
     for sentence in range(len(sentence_starts) - 1):
-        last = np.int64(0)
+        last: Any = np.int64(0)
         for i in range(sentence_starts[sentence + 1] - 1, sentence_starts[sentence] - 1, -1):
-            word, state, new, known = ids[i], last, 0, np.int64(0)
+            word, state, new = ids[i], last, 0
+            known: Any = np.int64(0)
             while state >= 0:
                 known = _follow(states, edges, state, word)
                 if known:
@@ -140,7 +141,7 @@ def _build(ids: Any, sentence_starts: Any, states: Any, edges: Any) -> int:
 def _walk(states: Any, edges: Any, ids: Any, sentence_starts: Any, found: Any, lengths: Any) -> None:
     """The longest phrase of the corpus that begins at each token."""
     for sentence in range(len(sentence_starts) - 1):
-        state = length = np.int64(0)
+        state = length = 0
         for i in range(sentence_starts[sentence + 1] - 1, sentence_starts[sentence] - 1, -1):
             while True:
                 target = _follow(states, edges, state, ids[i])
@@ -161,7 +162,7 @@ def _grow(
 
     `latest` is 1 + the longest node so far in each state; one from an earlier document is out of date.
     """
-    size = np.int64(0)
+    size = 0
     for doc in range(len(token_starts) - 1):
         first = size
         for p in range(token_starts[doc], token_starts[doc + 1]):

@@ -7,21 +7,26 @@ import threading
 from collections import OrderedDict
 from functools import lru_cache
 from importlib.util import find_spec
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from textkin.errors import InputError
-from textkin.runtime.threads import run_blocks
+from textkin.runtime.threads import run_blocks, spans
 
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _SETTINGS = ("tokenizer_config.json", "sentence_bert_config.json", "1_Pooling/config.json")
 _FILES = ["tokenizer.json", *_SETTINGS, *_GRAPHS, *(f"{graph}_data" for graph in _GRAPHS)]
 _WINDOW = 256  # tokens, where the model names no length of its own
 _LONGEST_WINDOW = 512  # attention costs the square of this
+_BATCH_TOKENS = 384
+_BLOCK_TEXTS = 2048
 _CACHE_BYTES = 2**28
 _POOLED = {"mean_tokens": slice(None), "cls_token": slice(1), "lasttoken": slice(-1, None)}
+
+Window = tuple[int, ...]
 
 
 def find_model(name: str, download: bool) -> Path:
@@ -90,7 +95,7 @@ def load_model(name: str, download: bool) -> "OnnxModel":
 
 
 class OnnxModel:
-    """Each window runs alone on one thread, so that a vector depends on nothing but its text."""
+    """A batch has no padding and runs on one thread, so that a vector depends on nothing but its text."""
 
     def __init__(self, folder: Path) -> None:
         import onnxruntime
@@ -125,7 +130,13 @@ class OnnxModel:
         outputs = [node.name for node in self.session.get_outputs()]
         self.output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
 
-        self.fingerprint = self._embed("Which model is this? It has 3 words for rain.")
+        probe = tuple(self._token_ids("Which model is this? It has 3 words for rain."))
+        self.fingerprint = self._run([probe])[0].astype(np.float32)
+        # Batches halve the cost of short texts, but a quantised model's output depends on its batch.
+        trial = [probe[start : start + 5] for start in range(5)]
+        takes_batches = not isinstance(self.session.get_inputs()[0].shape[0], int)
+        is_steady = takes_batches and np.array_equal(self._run(trial), [self._run([one])[0] for one in trial])
+        self._batch_tokens = _BATCH_TOKENS if is_steady else 0
         self._cache: OrderedDict[bytes, np.ndarray] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -137,7 +148,9 @@ class OnnxModel:
         with self._lock:
             found = {key: self._cache[key] for key in distinct if key in self._cache}
         new = [key for key in distinct if key not in found]
-        found.update(zip(new, run_blocks(lambda key: self._embed(distinct[key]), new, n_jobs), strict=True))
+        for span in spans(len(new), _BLOCK_TEXTS):
+            block = new[slice(*span)]
+            found.update(zip(block, self._embed([distinct[key] for key in block], n_jobs), strict=True))
         with self._lock:
             self._cache.update(found)
             for _ in range(len(self._cache) - _CACHE_BYTES // self.fingerprint.nbytes):
@@ -148,24 +161,37 @@ class OnnxModel:
         text = text.encode("utf-8", "replace").decode().strip()  # the tokenizer refuses lone surrogates
         return self.tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
 
-    def _embed(self, text: str) -> np.ndarray:
+    def _embed(self, texts: list[str], n_jobs: int | None) -> list[np.ndarray]:
+        docs = list(map(self._windows, texts))
+        batches = []
+        for length, group in groupby(sorted(set().union(*docs), key=len), len):
+            windows = list(group)
+            batches += [
+                windows[slice(*span)] for span in spans(len(windows), self._batch_tokens // length or 1)
+            ]
+        vectors = dict(zip(chain(*batches), chain(*run_blocks(self._run, batches, n_jobs)), strict=True))
+        nothing = np.zeros(len(self.fingerprint))
+        return [_unit(sum(map(vectors.__getitem__, doc), nothing)).astype(np.float32) for doc in docs]
+
+    def _windows(self, text: str) -> list[Window]:
         ids = self._token_ids(text)
         if all(token == self.unknown for token in ids):
-            return np.zeros_like(self.fingerprint)
-        windows = np.array_split(ids, -(-len(ids) // self.window))
-        total = np.sum(run_blocks(self._run, windows, 1), axis=0)  # run_blocks lets Ctrl-C in
-        return _unit(total).astype(np.float32)
+            return []
+        return [tuple(part.tolist()) for part in np.array_split(ids, -(-len(ids) // self.window))]
 
-    def _run(self, window: np.ndarray) -> np.ndarray:
-        ids = np.array([[*self.opening, *window, *self.closing]], np.int64)
+    def _run(self, windows: list[Window]) -> list[np.ndarray]:
+        """The unit vectors of windows of one length."""
+        ids = np.array([[*self.opening, *window, *self.closing] for window in windows], np.int64)
         feeds = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
-            "position_ids": np.arange(ids.size, dtype=np.int64)[None],
+            "position_ids": np.indices(ids.shape, np.int64)[1],
         }
-        states = self.session.run([self.output], {name: feeds[name] for name in self.inputs})[0][0]
-        return _unit(np.atleast_2d(states)[self.pooled].mean(axis=0, dtype=np.float64))
+        outputs = self.session.run([self.output], {name: feeds[name] for name in self.inputs})[0]
+        return [
+            _unit(np.atleast_2d(states)[self.pooled].mean(axis=0, dtype=np.float64)) for states in outputs
+        ]
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:
