@@ -67,7 +67,7 @@ class AutoClassifier(Classifier):
             raise InputError("embed needs texts, but the documents are a matrix; leave embed out")
         else:
             plans = matrix_plans(docs, task.n_classes, effort)
-        self.ensemble_, self.validation_proba_ = fit_ensemble(docs, plans, task)
+        self.ensemble_, self.validation_proba_ = fit_ensemble(docs, groups, plans, task)
         self.targets_, self.classes_, self.from_text_ = targets, targets.classes, isinstance(docs, list)
         decided = targets.decide(self.validation_proba_)
         self.validation_score_ = float(
@@ -147,6 +147,9 @@ class AutoClassifier(Classifier):
             strata = truth[:, by_rarity].argmax(axis=1)  # each row's rarest label
         else:
             truth, strata = targets.codes[:, None] == np.arange(n_classes), targets.codes
+        # With more folds than any class has rows, the smallest class would be the held-out row's.
+        largest = np.bincount(strata[np.unique(groups, return_index=True)[1]]).max()
+        n_folds = int(np.clip(largest, 2, n_folds))
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)

@@ -212,3 +212,14 @@ def test_an_embedding_knows_words_that_training_never_used(tmp_path):
     docs = ["billed twice, want money back", "cannot sign in", "package never shipped", ""]
     assert model.is_blank(docs).tolist() == [False, False, False, True]
     assert model.predict(docs[:3]).tolist() == list(TOPICS)
+
+
+@pytest.mark.parametrize("copies", [1, 20])
+def test_a_handful_of_unrelated_texts_is_learned_but_not_scored_as_learnable(copies):
+    random, labels, scores = np.random.default_rng(0), [0, 0, 1, 1], []
+    for _ in range(12):
+        texts = [f"the {''.join(random.choice(list('abcdefghijklmnop'), 8))}" for _ in labels]
+        model = tk.AutoClassifier().fit(texts * copies, labels * copies)
+        assert model.predict(texts).tolist() == labels
+        scores.append(model.validation_score_)
+    assert np.mean(scores) < 0.75

@@ -10,6 +10,7 @@ from textkin.runtime.threads import run_blocks
 
 _MOST_CELLS = 1_500_000  # rows × classes that a fit looks at
 _FEW_CELLS = 20_000
+_FEW_ROWS = 20
 # A penalty stays the same as rows are added, so it rules small samples and fades on large ones.
 _WEIGHT_PENALTY = 1.5
 _BIAS_PENALTY = 3.0
@@ -131,6 +132,8 @@ def _fit_logistic(signals: np.ndarray, truth: np.ndarray, multilabel: bool) -> t
         return value / n_true, np.concatenate([by_weight, by_bias]) / n_true
 
     start = np.concatenate([np.full(n_signals, even), np.zeros(n_classes)])
-    bounds = [(0, None)] * n_signals + [(None, None)] * n_classes
+    # A few unlucky rows are no reason to stop listening to every member.
+    least = even / 2 * max(0, 1 - len(truth) / _FEW_ROWS)
+    bounds = [(least, None)] * n_signals + [(None, None)] * n_classes
     found = optimize.minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 2e-6, "maxiter": 200}).x
     return found[:n_signals], found[n_signals:] * stretch

@@ -89,8 +89,8 @@ def _recogniser(views: dict[str, View], first_rows: sparse.csr_array) -> str | N
     return CHARACTERS if CHARACTERS in views and strangers > _MANY_STRANGERS else next(iter(views))
 
 
-def fit_ensemble(docs: Any, plans: list[Plan], task: Task) -> tuple[Ensemble, np.ndarray]:
-    """The ensemble, and each training row's held-out probabilities."""
+def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -> tuple[Ensemble, np.ndarray]:
+    """The ensemble, and each training row's held-out probabilities. Copies share a number in `groups`."""
     first, threads = plans[0], thread_count(task.n_jobs)
     first_sample = Sample(first.view.fit_transform(docs), task, first.min_df)
     if not first_sample.rows.nnz:
@@ -113,7 +113,10 @@ def fit_ensemble(docs: Any, plans: list[Plan], task: Task) -> tuple[Ensemble, np
         views = {plan.name: plan.view for plan, found in zip(plans, fitted, strict=True) if found}
         recogniser = _recogniser(views, first_sample.rows)
         blank = _blank(docs, None if EMBEDDING in views else first_sample.rows)
-        blend, probabilities = fit_blend(scores, task, ~blank)
+        # Copies of a document are one piece of evidence about the members.
+        usable = np.zeros(len(groups), bool)
+        usable[np.unique(groups, return_index=True)[1]] = True
+        blend, probabilities = fit_blend(scores, task, usable & ~blank)
 
     examples = next(
         (m.model for m in members if m.view == first.name and isinstance(m.model, Neighbours)), None
