@@ -1,6 +1,5 @@
 """`textkin cluster`."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,7 +7,7 @@ import click
 from textkin.choose.learners import LEARNERS
 from textkin.cli import options
 from textkin.cli.console import log, write_result
-from textkin.cli.models import build_learner, text_columns
+from textkin.cli.models import build_learner, check_model_path, text_columns
 from textkin.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,13 +54,9 @@ def cluster(
     import polars as pl
 
     import textkin.corpus
-    from textkin.store.models import Saved, write_saved
 
     textkin.corpus.check_output(output, [data])
-    if save is not None:
-        textkin.corpus.check_destination(save, [data])
-        if output is not None and os.path.realpath(save) == os.path.realpath(output):
-            raise InputError(f"--save and -o both name {output}; give the model a file of its own")
+    check_model_path(save, output, data)
     model = _plain_clusterer(method, measure, clusters, seed, jobs)
     corpus = options.read_corpus(data, reading)
     if model is None:
@@ -70,6 +65,8 @@ def cluster(
         grouping = _fit(model, corpus.docs, clusters, seed, jobs)
     _summarise(grouping)
     if save is not None:
+        from textkin.store.models import Saved, write_saved
+
         write_saved(Saved(model, text_columns(corpus, reading), corpus.ids, grouping.profiles), save)
         log.info("Wrote the model to %s.", save)
     table = pl.DataFrame(

@@ -1,6 +1,7 @@
 """What the commands that fit or use a model share."""
 
 import io
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -68,3 +69,12 @@ def read_like_training(data: str, reading: dict[str, Any], trained_on: list[str]
         return corpus
     log.info("Took text from %s, as in training.", listing(trained_on))
     return corpus
+
+
+def check_model_path(save: str | None, output: str | None, data: str | None) -> None:
+    from textkin.corpus import check_destination
+
+    if save is not None:
+        check_destination(save, [data])
+        if output is not None and os.path.realpath(save) == os.path.realpath(output):
+            raise InputError(f"--save and -o both name {output}; give the model a file of its own")
