@@ -21,6 +21,7 @@ from .cluster.viewpoints import multi_viewpoint_similarity as multi_viewpoint_si
 from .corpus.reader import read as read
 from .corpus.table import Corpus as Corpus
 from .errors import InputError as InputError
+from .evaluate.axioms import check_metric as check_metric
 from .evaluate.cohesion import binary_cluster_similarity as binary_cluster_similarity
 from .evaluate.cohesion import cluster_similarity as cluster_similarity
 from .evaluate.histograms import similarity_histograms as similarity_histograms
@@ -36,4 +37,3 @@ from .search.transformer import NeighborsTransformer as NeighborsTransformer
 from .store.models import load as load
 from .store.models import save as save
 from .text.vectorizer import Vectorizer as Vectorizer
-from .evaluate.axioms import check_metric as check_metric

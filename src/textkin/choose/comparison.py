@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from textkin.choose.dataset import Dataset
+from textkin.choose.clusterer.recipe import find_clusters
+from textkin.choose.dataset import MAX_CLUSTERED, Dataset, sample_rows
 from textkin.choose.learners import LEARNERS, TASKS, Learner, get_learner
 from textkin.choose.study import Study
 from textkin.choose.trials import ClassificationRound, ClusteringRound, Trial
@@ -17,7 +18,7 @@ from textkin.runtime.settings import check_choice, check_whole
 
 log = logging.getLogger("textkin")
 
-CLUSTERING_ROUNDS = 8
+CLUSTERING_ROUNDS = 10
 
 
 def compare(
@@ -40,14 +41,18 @@ def compare(
     are names or lists of them, or "all". A measure given by name is tuned; an object is used as it is.
     `split` says "train" or "test" for each row, or names such a column of what `read` returned; without it,
     classifiers are cross-validated in `folds` folds. `n_clusters` defaults to the number of classes.
+    Without labels, clusterings are ranked by `neighbor_agreement`, a proxy for NMI.
     """
     check_choice("task", task, (None, *TASKS))
     folds, seed = check_whole("folds", folds, 2), check_whole("random_state", random_state, 0)
     data = Dataset.of(docs, labels, split)
     trials = _plan(data, _choose_learners(data, task, _listed(learners)), _listed(measures))
-    if n_clusters is None and data.targets:
-        n_clusters = len(data.targets.classes)
     tasks = {trial.learner.task for trial in trials}
+    if n_clusters is None:
+        n_clusters = len(data.targets.classes) if data.targets else _guess_n_clusters(data, seed, n_jobs)
+    n_clusters = check_whole("n_clusters", n_clusters)
+    if data.targets is None:
+        log.warning("With no labels, the ranking is by neighbour agreement, which is only a proxy for NMI.")
     rounds = {
         "classify": data.classification_rounds(folds, seed) if "classify" in tasks else [],
         "cluster": data.clustering_rounds(CLUSTERING_ROUNDS, seed) if "cluster" in tasks else [],
@@ -72,6 +77,13 @@ def compare(
     _report_refusals(refusals, trials)
     options = {"vectorizer": vectorizer, "random_state": seed, "n_jobs": n_jobs}
     return Study(data, rounds, [trial for trial in trials if trial not in refusals], n_clusters, options)
+
+
+def _guess_n_clusters(data: Dataset, seed: int, n_jobs: int | None) -> int:
+    rows = sample_rows(np.arange(len(data.ids)), MAX_CLUSTERED, np.random.default_rng(seed))
+    n_clusters = max(2, find_clusters(data.docs[rows], None, seed, n_jobs).n_clusters)
+    log.info("Looking for %d clusters; -k sets another number.", n_clusters)
+    return n_clusters
 
 
 def _listed(choice: Any) -> list[Any]:
@@ -112,7 +124,7 @@ def _plan(data: Dataset, learners: list[Learner], asked: list[Any]) -> list[Tria
         name
         for name, kind in catalogue().items()
         if ("all" in asked or (not asked and kind.by_default)) and (kind.signed or not is_signed)
-        if kind.by_default or not kind.downloads
+        if not kind.downloads and (kind.takes_rows or not is_matrix)
     ]
     measures = {str(get_measure(choice)): choice for choice in [*unasked, *named]}
     trials = []

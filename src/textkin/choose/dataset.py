@@ -54,8 +54,11 @@ class Dataset:
             split = _one_per_document(split, n_docs, "split values")
             used &= _present(split, "split value")
         rows = np.flatnonzero(used)
+        if n_docs and not len(rows):
+            raise InputError("every row's label or split value is missing; check those columns")
         groups = copy_groups(docs[rows])
-        if (distinct := len(np.unique(groups))) < _FEWEST_DOCUMENTS:
+        is_filled = [bool(text.strip()) for text in docs] if docs.ndim == 1 else np.diff(docs.indptr) > 0
+        if (distinct := len(np.unique(groups[np.array(is_filled, bool)[rows]]))) < _FEWEST_DOCUMENTS:
             raise InputError(
                 f"comparing needs at least {_FEWEST_DOCUMENTS} distinct documents; got {distinct}"
             )

@@ -38,9 +38,18 @@ LEARNERS = {
         Learner("naive-bayes", "classify", "NaiveBayes", {}, "jaccard", is_baseline=True, by_default=True),
         Learner("svm", "classify", "LinearSVM", {}, "cosine", is_baseline=True, by_default=True),
         Learner("kmeans", "cluster", "KMeans", by_default=True),
+        Learner("agglomerative", "cluster", "Agglomerative"),
+        Learner("dbscan", "cluster", "DBSCAN"),
+        Learner("snn", "cluster", "SNN"),
+        Learner("jarvis-patrick", "cluster", "SNN", {"variant": "jarvis-patrick"}),
+        Learner("shc", "cluster", "SHC"),
+        Learner("consensus", "cluster", "Consensus"),
+        Learner("mvsc", "cluster", "MVSC", {"criterion": "IV"}, "cosine"),
+        Learner("mvsc-ir", "cluster", "MVSC", {"criterion": "IR"}, "cosine"),
+        Learner("mvsc-cosine", "cluster", "MVSC", {"criterion": "cosine"}, "cosine"),
     ]
 }
-_ALIASES = {"hac": "agglomerative", "nb": "naive-bayes", "linear-svm": "svm"}
+_ALIASES = {"hac": "agglomerative", "mvsc-iv": "mvsc", "nb": "naive-bayes", "linear-svm": "svm"}
 
 
 def get_learner(name: str, task: str | None = None) -> Learner:

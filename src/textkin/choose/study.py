@@ -10,11 +10,14 @@ import polars as pl
 
 from textkin.choose.dataset import Dataset, Round
 from textkin.choose.trials import Trial
+from textkin.corpus.destination import PathLike
 from textkin.errors import InputError
+from textkin.evaluate.label_free import neighbor_agreement
 from textkin.evaluate.scores import classification_scores, clustering_scores
 from textkin.evaluate.significance import Ratio, Repeats, verdicts
 
 NO_MEASURE = "none"
+PROXY = "proxy_agreement"
 _SYMBOLS = {"n_neighbors": "k"}
 
 
@@ -106,6 +109,20 @@ class Study:
         """The verdict on each task, in a sentence."""
         return [_sentence(self.table.filter(task=task)) for task in self.results]
 
+    def to_html(self, path: PathLike, *, text: bool = True) -> None:
+        """Write a report: one HTML file that works offline. `text=False` leaves the documents' text out."""
+        from textkin.choose.pages.compare import compare_page
+        from textkin.report.page import check_page, write_page
+
+        check_page(path)
+        write_page(compare_page(self, text), path)
+
+    def _repr_html_(self) -> str:
+        from textkin.choose.pages.compare import compare_page
+        from textkin.report.page import in_notebook
+
+        return in_notebook(compare_page(self, brief=True))
+
     def __repr__(self) -> str:
         return "\n".join(self.summary())
 
@@ -129,12 +146,26 @@ class Study:
         del scores["micro_f1"], scores["bep"]  # both equal accuracy here
         return Result(trial, "accuracy", evidence, scores)
 
+    @cached_property
+    def _agreements(self) -> list[np.ndarray]:
+        """For each round, every trial's label-free score."""
+        return [
+            neighbor_agreement(
+                self.data.docs[scored],
+                [trial.predictions[number] for trial in self.trials],
+                n_jobs=self.options["n_jobs"],
+            )
+            for number, (_, scored) in enumerate(self.rounds["cluster"])
+        ]
+
     def _clustering(self, trial: Trial) -> Result:
         per_round = []
         for number, (_, scored) in enumerate(self.rounds["cluster"]):
             labels = trial.predictions[number]
-            assert self.data.targets is not None
-            scores = clustering_scores(self.data.targets.codes[scored], labels)
+            if self.data.targets:
+                scores = clustering_scores(self.data.targets.codes[scored], labels)
+            else:
+                scores = {PROXY: self._agreements[number][self.trials.index(trial)]}
             per_round.append(scores | {"clusters": len(np.unique(labels[labels >= 0]))})
         means = {name: float(np.mean([scores[name] for scores in per_round])) for name in per_round[0]}
         ranked_by = next(iter(means))
@@ -162,5 +193,6 @@ def _sentence(table: pl.DataFrame) -> str:
     if n_tied:
         sentence += f", tied with {n_tied} other{'s' if n_tied > 1 else ''}"
     if top["measure"] == NO_MEASURE:
-        sentence += f"; {named(top)}, which uses no measure, is {'better' if leader['verdict'] == 'worse' else 'as good'}"
+        standing = "better" if leader["verdict"] == "worse" else "as good"
+        sentence += f"; {named(top)}, which uses no measure, is {standing}"
     return sentence + "."

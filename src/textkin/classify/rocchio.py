@@ -39,14 +39,16 @@ class Rocchio(Classifier):
             self.centres_ = points.space.vector_measure.contrasted_centres(points, members, k, self.gamma)
         else:
             self.centres_ = points.centres(members, k)
-        self.spread_ = float(self.centres_.scores(points).std(axis=1).mean()) or 1.0
+        scores = self.centres_.scores(points)
+        spreads = scores[np.isfinite(scores).all(axis=1)].std(axis=1)
+        self.spread_ = float(spreads.mean()) if spreads.any() else 1.0
 
     def prototype_scores(self, X: Any) -> np.ndarray:
         """Each document against each class's prototype, in the measure's own units."""
         return self.centres_.scores(self._encode(X))
 
     def _probabilities(self, points: Points) -> np.ndarray:
-        closeness = points.measure.closeness(self.centres_.scores(points))
+        closeness = np.maximum(points.measure.closeness(self.centres_.scores(points)), -1e150)
         probabilities = softmax(closeness / self.spread_, axis=1)
         probabilities[np.ptp(closeness, axis=1) == 0] = self.targets_.priors
         return probabilities

@@ -9,11 +9,11 @@ from textkin.cli.compare import compare
 from textkin.cli.console import show_remarks
 from textkin.cli.dedupe import dedupe
 from textkin.cli.explain import explain
+from textkin.cli.measures import measures
 from textkin.cli.predict import predict
 from textkin.cli.similar import similar
 from textkin.cli.stream import stream
 from textkin.cli.train import train
-from textkin.cli.measures import measures
 from textkin.errors import InputError
 
 

@@ -8,6 +8,7 @@ from textkin.choose.learners import LEARNERS
 from textkin.cli import options
 from textkin.cli.console import log, write_result
 from textkin.cli.models import build_learner, check_model_path, text_columns
+from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _LISTED = 30
 @click.option("--measure", metavar="NAME", help="The method's measure. Alone, it implies kmeans.")
 @click.option("--save", metavar="MODEL", help="Also write a model for `textkin predict`.")
 @click.option("--keep-columns", is_flag=True, help="Carry the input's columns along.")
+@report_options
 @options.reading
 @options.output
 @options.seed
@@ -40,6 +42,8 @@ def cluster(
     save: str | None,
     keep_columns: bool,
     output: str | None,
+    report: str | None,
+    no_text: bool,
     seed: int,
     jobs: int | None,
     **reading: Any,
@@ -57,6 +61,7 @@ def cluster(
 
     textkin.corpus.check_output(output, [data])
     check_model_path(save, output, data)
+    check_report(report, no_text, data, output, save)
     model = _plain_clusterer(method, measure, clusters, seed, jobs)
     corpus = options.read_corpus(data, reading)
     if model is None:
@@ -78,6 +83,10 @@ def cluster(
         }
     )
     write_result(textkin.corpus.keep_columns(table, corpus) if keep_columns else table, output, [data, save])
+    if report is not None:
+        from textkin.choose.pages.cluster import cluster_page
+
+        write_report(report, cluster_page, model, grouping.profiles, corpus, not no_text)
 
 
 def _plain_clusterer(
@@ -104,7 +113,8 @@ def _auto(
     from textkin.store.grouping import from_clusters
 
     model = tk.AutoClusterer(k, random_state=seed, n_jobs=jobs).fit(docs) if as_estimator else None
-    return model, from_clusters(model.model_ if model else find_clusters(docs, k, seed, jobs))
+    clusters = model.model_ if model else find_clusters(docs, k, seed, jobs)
+    return model or clusters, from_clusters(clusters)
 
 
 def _fit(model: Any, docs: Any, k: int | None, seed: int, jobs: int | None) -> "Grouping":

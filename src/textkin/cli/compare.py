@@ -8,9 +8,13 @@ import click
 from textkin.choose.learners import LEARNERS, TASKS
 from textkin.cli import options
 from textkin.cli.console import log, write_result
+from textkin.cli.models import check_model_path, text_columns
+from textkin.cli.reporting import check_report, report_options, write_report
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from textkin.choose.study import Study
 
 
 @click.command()
@@ -30,6 +34,8 @@ if TYPE_CHECKING:
 @click.option(
     "--weighting", metavar="NAME", help="One weighting for every measure, such as tfidf, on unit rows."
 )
+@click.option("--save", metavar="MODEL", help="Fit the winner on every row, for `textkin predict`.")
+@report_options
 @options.reading
 @options.output
 @options.seed
@@ -43,7 +49,10 @@ def compare(
     folds: int,
     clusters: int | None,
     weighting: str | None,
+    save: str | None,
     output: str | None,
+    report: str | None,
+    no_text: bool,
     seed: int,
     jobs: int | None,
     **reading: Any,
@@ -61,6 +70,8 @@ def compare(
     from textkin.corpus.sample import sample
 
     check_output(output, [data])
+    check_model_path(save, output, data)
+    check_report(report, no_text, data, output, save)
     # A bare name leaves the measure's settings to be tuned.
     measures = [options.parse_measure(name) if {"(", ":"} & set(name) else name for name in measure]
     corpus = sample() if data is None else options.read_corpus(data, reading)
@@ -87,6 +98,22 @@ def compare(
         write_result(study.table, output, [data])
     for sentence in study.summary():
         log.info("%s", sentence)
+    if save is not None:
+        _save_winner(study, text_columns(corpus, reading), save)
+    if report is not None:
+        from textkin.choose.pages.compare import compare_page
+
+        write_report(report, compare_page, study, not no_text)
+
+
+def _save_winner(study: "Study", columns: list[str], path: str) -> None:
+    from textkin.store.grouping import from_clusterer
+    from textkin.store.models import Saved, write_saved
+
+    model, best = study.fit_best(), study.best
+    profiles = from_clusterer(model, study.data.docs).profiles if best["task"] == "cluster" else None
+    write_saved(Saved(model, columns, study.data.ids.tolist(), profiles), path)
+    log.info("Wrote the winner, %s (measure: %s), to %s.", best["learner"], best["measure"], path)
 
 
 def _for_screen(table: "pl.DataFrame") -> "pl.DataFrame":

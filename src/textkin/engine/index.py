@@ -178,7 +178,8 @@ class VectorIndex:
     def listed(self, queries: Rows, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """The score of query left[i] against row right[i], for each i."""
         left, right = np.array(left, np.int64), np.array(right, np.int64)
-        np.ravel_multi_index((left, right), (queries.size or 1, self.rows.size or 1))  # checks the ranges
+        if len(left) or len(right):
+            np.ravel_multi_index((left, right), (queries.size, self.rows.size))  # checks the ranges
         code = compile_formula(self.formula, self._precision(queries))
         keys = np.full(len(left), self.formula.key(self.formula.unrelated), np.float64)
 

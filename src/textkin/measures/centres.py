@@ -38,6 +38,8 @@ class VectorCentres(DropsCaches):
     @cached_property
     def _rows(self) -> Rows:
         rows = self.space.vector_measure.rows(self.matrix, self.space)
+        if self.space.measure.has_origin:  # a median of texts can be the origin
+            rows = rows._replace(blank=np.zeros(rows.size, bool))
         return rows if self.shares is None else rows._replace(stats=row_sums(self.matrix, self.shares))
 
     @cached_property

@@ -47,6 +47,7 @@ class Embedding(Cosine):
     model: str = "Xenova/all-MiniLM-L6-v2"
 
     name = "embedding"
+    downloads = True
     definition = "cosine of a sentence model's vectors"
     source = "Reimers & Gurevych 2019"
     by_default = takes_rows = False

@@ -35,7 +35,7 @@ def as_matrix(data: Any) -> sp.csr_array:
             data = np.asarray(data)
             data = data if data.dtype.kind == "c" else data.astype(np.float64, copy=False)
         except (TypeError, ValueError) as error:
-            raise InputError(f"documents must be strings or a matrix of numbers: {error}") from error
+            raise InputError(f"documents must be strings or numbers, a row per document: {error}") from error
     if data.ndim != 2 or data.dtype.kind == "c":
         raise InputError(f"a matrix needs real numbers and a row per document; got {data.dtype} {data.shape}")
     if data.shape[1] > MAX_COLUMNS:
@@ -61,7 +61,7 @@ def as_counts(data: Any) -> sp.csr_array:
     counts = as_matrix(data)
     if counts.data.min(initial=0) < 0:
         entry = describe_entry(counts, int(counts.data.argmin()))
-        raise InputError(f"Negative values in data: {entry}; counts must not be negative")
+        raise InputError(f"Negative values in data: {entry}; counts are not negative")
     return counts
 
 

@@ -1,0 +1,129 @@
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import DISTANCES, ranked
+
+import textkin as tk
+from textkin.engine import elementary, tiles
+from textkin.runtime.jit import kernel
+from textkin.runtime.threads import run_blocks
+
+
+def zipf_counts(n_docs, length, seed=0):
+    """Sorted by topic, as real corpora often are, with a run of copies."""
+    rng = np.random.default_rng(seed)
+    terms = rng.zipf(1.25, (n_docs, length)) % 3000
+    terms[:, ::3] = (terms[:, ::3] + np.arange(n_docs)[:, None] // 400 * 50) % 3000
+    terms[rng.integers(n_docs, size=60)] = terms[7]
+    return sp.csr_array(
+        (np.ones(terms.size), (np.arange(n_docs).repeat(length), terms.ravel())), (n_docs, 3000)
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["cosine", "jaccard", "smtp", "euclidean", "pearson", "jensen-shannon", "huang-kl"]
+)
+@pytest.mark.parametrize("length", [4, 130])
+def test_screening_loses_nothing_across_many_tiles_and_waves(name, length, monkeypatch):
+    monkeypatch.setattr(tiles, "_CACHE_BYTES", 5000)
+    counts, checked = zipf_counts(2500, length), np.arange(0, 2500, 41)
+    scores = tk.pairwise(counts[checked], counts, name)
+    allowed = (checked[:, None] != np.arange(2500)) & (name in DISTANCES or scores != 0)
+    expected = ranked(scores, allowed, 10, name in DISTANCES)
+    found = tk.nearest(counts, measure=name)
+    assert_array_equal(found.indices[checked], expected[0])
+    assert_allclose(found.scores[checked], expected[1], atol=1e-9)
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_any_thread_count_gives_the_same_bytes(dense):
+    rows = np.random.default_rng(0).normal(size=(2500, 60)) if dense else zipf_counts(2500, 130)
+
+    def everything(n_jobs):
+        found = *tk.nearest(rows, n_jobs=n_jobs), *tk.pairs(rows, 0.9 - dense / 2, n_jobs=n_jobs)
+        model = tk.KMeans(5, n_init=2, n_jobs=n_jobs).fit(rows)
+        return [part.tobytes() for part in (*found, tk.pairwise(rows, n_jobs=n_jobs), model.cluster_centers_)]
+
+    assert everything(1) == everything(2) == everything(5)
+
+
+def test_counts_past_16_and_31_bits():
+    n_docs = 70_000
+    rows = sp.csr_array((np.full(n_docs, 2**33), np.arange(n_docs) % 69_000, np.arange(n_docs + 1)))
+    indices, scores = tk.nearest(rows, rows[[999, 69_999, 66_000]], k=2, measure="fuzzy")
+    assert indices.tolist() == [[999, 69_999], [999, 69_999], [66_000, -1]] and scores[0, 1] == 1
+    assert tk.pairwise(rows[:2], measure="manhattan")[0, 1] == 2**34
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 5e-6), (np.float64, 1e-13)])
+def test_compiled_log_and_exp(dtype, tolerance):
+    @kernel(keep=False)
+    def both(x, y, logs, exps):
+        for i in range(len(x)):
+            logs[i], exps[i] = elementary.log(x[i]), elementary.exp(y[i])
+
+    x, y = np.geomspace(1e-30, 1e30, 5001).astype(dtype), np.linspace(-60, 60, 5001).astype(dtype)
+    logs, exps = np.empty_like(x), np.empty_like(y)
+    both(x, y, logs, exps)
+    assert_allclose(logs, np.log(x.astype(float)), rtol=tolerance)
+    assert_allclose(exps, np.exp(y.astype(float)), rtol=tolerance)
+
+
+def search(n_jobs=2):
+    return tk.nearest(zipf_counts(1500, 10), n_jobs=n_jobs).indices.tobytes()
+
+
+def test_calls_from_several_threads():
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(search, [2] * 8)) == {search(1)}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+@pytest.mark.filterwarnings("ignore:This process")
+def test_a_fork_after_use():
+    expected = search()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(search).get(120) == expected
+
+
+def test_an_error_in_one_block_stops_the_others():
+    started, failed = [], threading.Event()
+
+    def work(block):
+        started.append(block)
+        if block == 1:
+            failed.set()
+            raise KeyError
+        failed.wait(30)
+        run_blocks(lambda _: threading.Event().wait(0.01), range(3000), 2)
+
+    with pytest.raises(KeyError):
+        run_blocks(work, range(100), 2)
+    assert len(started) < 5
+
+
+COUNT_COMPILATIONS = """
+from numba.core import event
+with event.install_recorder("numba:run_pass") as passes:
+    import textkin as tk
+    docs = ["red apple pie", "green apple", "red wine", "white wine"] * 2
+    for name in ("cosine", "smtp"):
+        tk.nearest(docs, measure=name), tk.pairs(docs, 0.3, name), tk.KMeans(2, name).fit(docs)
+print(len(passes.buffer))
+"""
+
+
+def test_a_second_process_compiles_nothing():
+    runs = [
+        subprocess.run([sys.executable, "-c", COUNT_COMPILATIONS], capture_output=True, text=True)
+        for _ in range(2)
+    ]
+    assert runs[1].stdout.strip() == "0", runs[1].stderr

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import textkin as tk
+from textkin.evaluate.folds import assign_folds, copy_groups
+from textkin.evaluate.significance import Ratio, Repeats, verdicts
+
+CLASSES, CLUSTERS = [0, 0, 0, 0, 0, 1, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1, 2, 2, 2, 2]
+
+
+def test_clustering_example():
+    expected = {"purity": 0.7, "matched_accuracy": 0.6, "entropy": 0.426186, "f_measure": 0.679762}
+    expected |= {"nmi_geometric": 0.530229, "nmi": 0.530022}
+    assert tk.clustering_scores(CLASSES, CLUSTERS) == pytest.approx(expected, abs=1e-5)
+
+
+def test_degenerate_partitions():
+    assert tk.clustering_scores([0, 0], [1, 1])["nmi"] == 1
+    assert tk.clustering_scores([0, 0], [0, 1])["entropy"] == 0
+    assert tk.clustering_scores([0, 1], [-1, -1])["nmi"] == 0
+
+
+def test_f1_example():
+    scores = tk.classification_scores(CLASSES, CLUSTERS)
+    assert [scores[name] for name in ("micro_f1", "macro_f1", "bep")] == pytest.approx(
+        [0.6, 0.583333, 0.6], abs=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("tp_fn_tn_fp", "expected"),
+    [
+        ((36, 7, 43, 14), (0.837209, 0.754386, 0.795798, 0.79)),
+        ((9, 39, 52, 14), (0.1875, 0.787879, 0.487689, 0.535088)),
+        ((43, 7, 43, 7), (0.86, 0.86, 0.86, 0.86)),
+    ],
+)
+def test_maher_and_joshi_table_two(tp_fn_tn_fp, expected):
+    truth, predicted = np.repeat([1, 1, 0, 0], tp_fn_tn_fp), np.repeat([1, 0, 0, 1], tp_fn_tn_fp)
+    scores = tk.classification_scores(truth, predicted, positive=1)
+    names = "sensitivity", "specificity", "efficiency", "accuracy"
+    assert [scores[name] for name in names] == pytest.approx(expected, abs=1e-5)
+
+
+def test_bep_is_the_mean_of_micro_precision_and_recall():
+    assert tk.classification_scores([[1, 1], [1, 1]], [[1, 0], [0, 0]])["bep"] == (1 + 1 / 4) / 2
+
+
+def ratio(right, groups=None):
+    return Ratio.of(np.ones(len(right)), np.array(right), np.arange(len(right)) if groups is None else groups)
+
+
+def test_accuracy_gets_wilsons_interval_and_mcnemars_test():
+    a, b = ratio(np.repeat([1, 1, 0, 0], [50, 20, 8, 22])), ratio(np.repeat([1, 0, 1, 0], [50, 20, 8, 22]))
+    assert a.interval == pytest.approx(tuple(stats.binomtest(70, 100).proportion_ci(method="wilson")))
+    assert a.p_value(b) == pytest.approx(stats.chi2.sf((20 - 8) ** 2 / 28, 1))
+    assert a.p_value(a) == 1
+
+
+def test_copies_add_no_evidence():
+    a, b = np.repeat([1, 1, 0], [10, 4, 6]), np.repeat([1, 0, 0], [10, 4, 6])
+    many = [ratio(np.repeat(right, 50), np.repeat(np.arange(20), 50)) for right in (a, b)]
+    assert many[0].interval == pytest.approx(ratio(a).interval)
+    assert many[0].p_value(many[1]) == pytest.approx(ratio(a).p_value(ratio(b)))
+
+
+def test_equally_good_multilabel_predictors_rarely_differ():
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(400):
+        truth = rng.random((150, 5)) < 0.3
+        a, b = (Ratio.of(truth, truth ^ (rng.random(truth.shape) < 0.2), np.arange(150)) for _ in range(2))
+        p_values.append(a.p_value(b))
+    assert 0.02 < np.mean(np.array(p_values) < 0.05) < 0.08
+
+
+def test_rounds_get_the_paired_t_test():
+    a, b = np.random.default_rng(0).random((2, 8))
+    assert Repeats(a).p_value(Repeats(b)) == pytest.approx(stats.ttest_rel(a, b).pvalue)
+    assert Repeats(a).interval == pytest.approx(tuple(stats.ttest_1samp(a, 0).confidence_interval()))
+
+
+def test_holms_correction_stops_at_the_first_failure():
+    assert verdicts([0.04, 0.001, 0.03]) == ["tied", "worse", "tied"]
+    assert verdicts([0.04, 0.001, 0.02]) == ["worse"] * 3
+
+
+def test_copies_ignore_case_and_spacing():
+    groups = copy_groups(["Hi there", "", "hi  THERE\n", "other", " "])
+    assert groups[0] == groups[2] and len(set(groups)) == 4
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_folds_keep_groups_whole_and_classes_even(seed):
+    groups = np.random.default_rng(seed).integers(200, size=300)
+    folds = assign_folds(groups, groups % 3, 5, seed)
+    assert all(len(set(folds[groups == group])) == 1 for group in groups)
+    for stratum in range(3):
+        assert np.ptp([len(set(groups[(folds == fold) & (groups % 3 == stratum)])) for fold in range(5)]) <= 1
