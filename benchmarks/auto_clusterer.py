@@ -7,10 +7,10 @@ The peers need `pip install sib-clustering`.
 import argparse
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import DATA, THREADS, print_header, print_row
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_svmlight_file
 from sklearn.decomposition import TruncatedSVD
@@ -20,7 +20,6 @@ from sklearn.preprocessing import normalize
 
 import textkin as tk
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 CORPORA = ["bbc", "r8", "webkb", "20ng", "banking77", "classic", "hitech", "re0", "tr41", "wap"]
 
 
@@ -85,10 +84,7 @@ def measure(method, docs, classes, seeds, jobs):
 
 
 def show(title, results):
-    print(
-        f"| {title} | " + " | ".join(f"{nmi:.3f} ({seconds:.2f} s)" for nmi, seconds in results) + " |",
-        flush=True,
-    )
+    print_row(title, *(f"{nmi:.3f} ({seconds:.2f} s)" for nmi, seconds in results))
 
 
 def main():
@@ -96,10 +92,10 @@ def main():
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS)[:-1])
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--jobs", type=int, default=THREADS)
     options = parser.parse_args()
     tk.AutoClusterer().fit(read("bbc")[0][::20])  # leaves out compilation
-    print(f"| Corpus | {' | '.join(options.methods)} |\n|---|{'--:|' * len(options.methods)}")
+    print_header("Corpus", *options.methods)
     table = []
     for corpus in options.corpora:
         data = read(corpus)

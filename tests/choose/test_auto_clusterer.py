@@ -152,6 +152,7 @@ def test_news_articles(shared_data):
         ({"random_state": -1}, TEXTS, "random_state"),
         ({"n_jobs": 0}, TEXTS, "n_jobs"),
         ({}, [], "no documents"),
+        ({"embed": True}, np.eye(3), "needs texts"),
         ({}, "one text", "list of documents"),
     ],
 )
@@ -178,3 +179,15 @@ def test_the_core_does_not_import_scikit_learn():
 @parametrize_with_checks([tk.AutoClusterer(2)])
 def test_scikit_learn_check(estimator, check):
     check(estimator)
+
+
+def test_a_sentence_model_joins_texts_that_share_no_word():
+    try:
+        tk.measures.Embedding().download()
+    except tk.InputError as error:
+        pytest.skip(str(error))
+    texts = ["puppy", "kitten", "dog", "cat", "violin", "cello", "piano", ""]
+    model = tk.AutoClusterer(2, embed=True).fit(texts)
+    assert model.labels_.tolist() == [0, 0, 0, 0, 1, 1, 1, -1]
+    assert model.predict(["hamster", "trumpet", ""]).tolist() == [0, 1, -1]
+    assert adjusted_rand_score(tk.AutoClusterer(3, embed=True).fit_predict(TEXTS), LABELS) == 1

@@ -7,10 +7,11 @@ from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from textkin.choose.clusterer.recipe import find_clusters
+from textkin.choose.pages.display import HasPage
 from textkin.search.estimator import MeasureEstimator
 
 
-class AutoClusterer(ClusterMixin, MeasureEstimator):
+class AutoClusterer(ClusterMixin, MeasureEstimator, HasPage):
     """Group documents by topic and name the groups, with nothing to tune.
 
     Several fast clusterers run at several sizes, and the result is the partition on which they agree.
@@ -65,3 +66,8 @@ class AutoClusterer(ClusterMixin, MeasureEstimator):
         """Each document's cluster, or -1 if it has no known term. Training documents get `labels_`."""
         check_is_fitted(self)
         return self.model_.assign(self._checked(X, reset=False), self.n_jobs)[0]
+
+    def _page(self, docs: Any, text: bool) -> str:
+        from textkin.choose.pages.cluster import cluster_page
+
+        return cluster_page(self, self.model_, docs, text)

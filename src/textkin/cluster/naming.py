@@ -1,7 +1,7 @@
 """Say what each cluster is about, in words taken from its documents."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,13 +83,21 @@ def _key_columns(matrix: sp.csr_array, members: list[np.ndarray]) -> list[list[s
     return phrases
 
 
-def _openings(texts: list[str], rows: np.ndarray, budget: int) -> list[str]:
-    """The start of evenly spread documents, about `budget` characters in all."""
+def naming_sample(
+    length_of: Callable[[int], int], rows: np.ndarray, n_clusters: int
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """A cluster's rows that are measured, the evenly spread ones that are read, and how far each is read."""
     if not len(rows):
-        return []
-    limit = max(_DOCUMENT_CHARACTERS, budget // len(rows))
-    typical = np.mean([min(len(texts[row]), limit) for row in rows[:: len(rows) // 50 + 1]]) + 1
+        return rows, rows, 0
+    budget = int(np.clip(_TOTAL_CHARACTERS // n_clusters, *_CLUSTER_CHARACTERS))
+    limit, measured = max(_DOCUMENT_CHARACTERS, budget // len(rows)), rows[:: len(rows) // 50 + 1]
+    typical = np.mean([min(length_of(row), limit) for row in measured]) + 1
     picked = rows[np.linspace(0, len(rows) - 1, min(len(rows), int(budget / typical) + 1)).astype(int)]
+    return measured, picked, limit
+
+
+def _openings(texts: list[str], rows: np.ndarray, n_clusters: int) -> list[str]:
+    _, picked, limit = naming_sample(lambda row: len(texts[row]), rows, n_clusters)
     cut = [(texts[row][:limit], len(texts[row]) > limit) for row in picked]
     # Half a word must not become a name.
     return [
@@ -99,8 +107,7 @@ def _openings(texts: list[str], rows: np.ndarray, budget: int) -> list[str]:
 
 
 def _key_phrases(texts: list[str], members: list[np.ndarray], rules: WordRules) -> list[list[str]]:
-    budget = int(np.clip(_TOTAL_CHARACTERS // len(members), *_CLUSTER_CHARACTERS))
-    samples = [_openings(texts, rows, budget) for rows in members]
+    samples = [_openings(texts, rows, len(members)) for rows in members]
     sizes = np.array([len(sample) for sample in samples])
     tokens = tokenize([_BREAK.sub("\n\n", text) for sample in samples for text in sample], n_jobs=1)
     words, stops = tokens.terms, set(rules.stop_words)

@@ -17,7 +17,7 @@ _LADDER = (2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64, 90)
 _GROUPS_PER_CLUSTER = 3
 _LEAST_SHARE = 0.05  # of the mean cluster size
 _NEAR_TIE = 0.95
-_PASSES, _TOLERANCE = 12, 0.005
+_PASSES, _TOLERANCE = 8, 0.01  # a run need not converge to cast a useful vote
 _TABLE_COLUMNS = 256  # runs share a table up to about this many clusters
 
 
