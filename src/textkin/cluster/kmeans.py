@@ -68,7 +68,7 @@ class KMeans(Clusterer):
         seeds = check_random_state(self.random_state).randint(2**31, size=n_starts)
         run = best_run(run_blocks(start, seeds, self.n_jobs))
         self.centres_ = points.centres(run.members, run.members.max() + 1)
-        labels, scores = self.centres_.closest(points)
+        labels, scores = points.rowwise(self.centres_.closest)
         self.inertia_, self.n_iter_ = float(costs(points.measure, scores).sum()), run.n_iter
         return np.maximum(labels, 0)
 

@@ -42,7 +42,7 @@ def spread_seeds(points: Points, k: int, rng: np.random.Generator) -> np.ndarray
 def refine(points: Points, seeds: np.ndarray, max_iter: int) -> Run:
     """Iterate until the labels repeat. Under some measures the cost can rise, so keep the best seen."""
     k = len(seeds)
-    reassign = points.measure.reassigner(points, k)
+    reassign = points.reassigner(k)
     members = np.full(len(points), -1)
     members[seeds] = np.arange(k)
     runs: list[Run] = []

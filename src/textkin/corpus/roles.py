@@ -20,6 +20,22 @@ log = logging.getLogger("textkin")
 
 
 def make_corpus(table: Table, text: Sequence[str], label: str | None, id: str | None) -> Corpus:
+    frame = table.frame
+    text, label, id = find_roles(table, text, label, id)
+    ids = distinct_ids(frame[id]) if id else [str(row + 1) for row in range(frame.height)]
+    texts = joined_texts(table, text, ids) if text else None
+    if texts is not None and not any(one.strip() for one in texts):
+        raise InputError("it holds no text" if table.styled else all_blank(text))
+    return Corpus(ids, texts, table.matrix, _labels(frame[label]) if label else None, frame, table.skipped)
+
+
+def all_blank(columns: Sequence[str]) -> str:
+    return f"every row is blank under {listing(columns)}; choose another column with --text"
+
+
+def find_roles(
+    table: Table, text: Sequence[str], label: str | None, id: str | None
+) -> tuple[list[str], str | None, str | None]:
     """Take the named columns, find the others, and say which were found."""
     frame = table.frame
     if table.matrix is not None and text:
@@ -39,10 +55,7 @@ def make_corpus(table: Table, text: Sequence[str], label: str | None, id: str | 
         found.insert(0, f"text from {text[0]!r}")
     if found and table.matrix is None and table.styled is None:
         log.info("Took %s.", ", ".join(found))
-
-    ids = _ids(frame[id]) if id else [str(row + 1) for row in range(frame.height)]
-    texts = _texts(table, text, ids) if text else None
-    return Corpus(ids, texts, table.matrix, _labels(frame[label]) if label else None, frame, table.skipped)
+    return text, label, id
 
 
 def _conventional(columns: Sequence[str], names: Sequence[str]) -> str | None:
@@ -70,7 +83,7 @@ def _text_column(frame: pl.DataFrame, columns: Sequence[str]) -> str:
     return max(scores, key=scores.__getitem__)
 
 
-def _texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list[str]:
+def joined_texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list[str]:
     parts: list[list[str]] = []
     for name in names:
         column = table.frame[name]
@@ -83,14 +96,10 @@ def _texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list[str]:
     texts = parts[0] if len(parts) == 1 else list(map(join_blocks, zip(*parts, strict=True)))
     longest = max(texts, key=len)
     check_document(len(longest), f"document {ids[texts.index(longest)]!r}")
-    if not any(text.strip() for text in texts):
-        if table.styled:
-            raise InputError("it holds no text")
-        raise InputError(f"every row is blank under {listing(names)}; choose another column with --text")
     return texts
 
 
-def _ids(column: pl.Series) -> list[str]:
+def distinct_ids(column: pl.Series) -> list[str]:
     typed = as_text(column).str.strip_chars().to_list()
     ids = distinct((id or f"#{row}" for row, id in enumerate(typed, 1)), "#")
     if ids != typed:

@@ -145,13 +145,17 @@ class RunningSums:
     """
 
     def __init__(self, rows: Rows, n_terms: int, k: int, dtype: type) -> None:
-        self._matrix = rows.indptr, rows.terms, rows.values
+        self._rows = rows
         self.table = empty_table(n_terms, k, dtype, with_shares=False)
         self._labels = np.full(rows.size, -1, np.int64)
         self.totals, self.squares = np.zeros(k), np.zeros(k)
 
     def move_to(self, labels: np.ndarray) -> None:
-        _move(*self._matrix, self._labels, labels, self.table.values, self.totals, self.squares)
+        self.move(self._rows, self._labels, labels)
+
+    def move(self, rows: Rows, old: np.ndarray, new: np.ndarray) -> None:
+        """Take rows out of their `old` clusters and add them to the `new`. `old` is updated."""
+        _move(rows.indptr, rows.terms, rows.values, old, new, self.table.values, self.totals, self.squares)
 
 
 @kernel(reorder=True)

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from textkin.measures.centres import Centres, Medoids
 
 if TYPE_CHECKING:
     from textkin.measures.space import Points
+
+
+class Total(Protocol):
+    def __call__(self, tally: Callable[[Any], tuple[Any, ...]], combine: Any = np.add) -> tuple[Any, ...]:
+        """`tally(features)` for each part of the training documents, combined item by item."""
 
 
 @dataclasses.dataclass
@@ -76,6 +81,10 @@ class Measure:
 
     def learn(self, features: Any) -> Any:
         """Statistics of the training documents, kept as `space.learned`."""
+        return self.learn_from(lambda tally, combine=None: tally(features))
+
+    def learn_from(self, total: Total) -> Any:
+        """`learn` in a form that also works when no process holds all the documents."""
 
     def is_blank(self, points: "Points") -> np.ndarray:
         """Which documents match nothing."""

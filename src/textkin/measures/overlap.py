@@ -8,14 +8,14 @@ import scipy.sparse as sp
 
 from textkin.engine.elementary import exp
 from textkin.engine.formula import product
-from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.rows import inverse, per_entry
+from textkin.measures.base import Total
 from textkin.measures.centres import Centres, VectorCentres
 from textkin.measures.vector import VectorMeasure, cosine_over_union, over_union, smaller
 from textkin.runtime.settings import check_number
 
 if TYPE_CHECKING:
-    from textkin.measures.space import Points, Space
+    from textkin.measures.space import Space
 
 _SAME = 1e-9  # where a term has no spread, values this close, relatively, count as equal
 
@@ -37,10 +37,11 @@ class Fuzzy(VectorMeasure):
 class _SetMeasure(VectorMeasure):
     """A mean has its whole group's vocabulary, so a centre is a summary: each term's share and mean."""
 
-    def centres(self, points: "Points", labels: np.ndarray, k: int) -> Centres:
-        means, counts = group_sums(points.features, labels, k)
-        means.data /= counts
-        return VectorCentres(points.space, means, counts / per_entry(means, group_sizes(labels, k)))
+    def centres_from_sums(
+        self, space: "Space", sums: sp.csr_array, counts: np.ndarray, sizes: np.ndarray
+    ) -> Centres:
+        sums.data /= counts
+        return VectorCentres(space, sums, counts / per_entry(sums, sizes))
 
 
 class Jaccard(_SetMeasure):
@@ -85,11 +86,15 @@ class SMTP(_SetMeasure):
     def setting(self) -> float:
         return 0.5 / (1 + self.penalty)
 
-    def learn(self, features: sp.csr_array) -> dict[str, np.ndarray]:
-        terms, n_terms = features.indices, features.shape[1]
-        per_document = inverse(np.bincount(terms, minlength=n_terms))
-        means = np.bincount(terms, features.data, n_terms) * per_document
-        sigmas = np.sqrt(np.bincount(terms, np.square(features.data - means[terms]), n_terms) * per_document)
+    def learn_from(self, total: Total) -> dict[str, np.ndarray]:
+        def by_term(rows: sp.csr_array, values: np.ndarray | None) -> np.ndarray:
+            return np.bincount(rows.indices, values, rows.shape[1])
+
+        frequencies, sums = total(lambda rows: (by_term(rows, None), by_term(rows, rows.data)))
+        per_document = inverse(frequencies)
+        means = sums * per_document
+        (squares,) = total(lambda rows: (by_term(rows, np.square(rows.data - means[rows.indices])),))
+        sigmas = np.sqrt(squares * per_document)
         return {"means": means, "sigmas": np.where(sigmas > _SAME * means, sigmas, 0)}
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:

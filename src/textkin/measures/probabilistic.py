@@ -9,8 +9,9 @@ import scipy.sparse as sp
 from textkin.engine.elementary import log
 from textkin.engine.formula import product
 from textkin.engine.rows import Rows, row_sums, with_values
+from textkin.measures.base import Total
 from textkin.measures.vector import VectorMeasure, as_summed, over_mean, shares_of_total, smaller
-from textkin.text.weights import Weights
+from textkin.text.weights import Weights, tally_counts
 
 if TYPE_CHECKING:
     from textkin.measures.space import Points, Space
@@ -70,8 +71,8 @@ class HuangKL(VectorMeasure):
     def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: "Space") -> np.ndarray:
         return np.full(len(stats), 8 * max(values.max(initial=0), space.learned))
 
-    def learn(self, features: sp.csr_array) -> float:
-        return float(features.data.max(initial=0))
+    def learn_from(self, total: Total) -> float:
+        return float(total(lambda features: (features.data.max(initial=0),), np.maximum)[0])
 
 
 class ITSim(_OnDistributions):
@@ -87,8 +88,9 @@ class ITSim(_OnDistributions):
     term = smaller
     finish = over_mean
 
-    def learn(self, features: sp.csr_array) -> np.ndarray:
-        weights = Weights.fit(features, "tfidf-plain", None)
+    def learn_from(self, total: Total) -> np.ndarray:
+        n_docs, frequencies, length = total(tally_counts)
+        weights = Weights.from_tally(n_docs, frequencies, length, "tfidf-plain", None)
         return np.append(weights.idf, weights.unseen_idf)
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
@@ -111,8 +113,9 @@ class BM25(VectorMeasure):
     term = product
     finish = as_summed
 
-    def learn(self, features: sp.csr_array) -> Weights:
-        return Weights.fit(features, "bm25", None)
+    def learn_from(self, total: Total) -> Weights:
+        n_docs, frequencies, length = total(tally_counts)
+        return Weights.from_tally(int(n_docs), frequencies, float(length), "bm25", None)
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
         # The floor keeps a weight from underflowing to 0, which would drop its entry.

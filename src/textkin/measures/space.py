@@ -1,6 +1,7 @@
 """A measure fitted to training documents, and documents placed under it. Learners see only these."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -109,6 +110,13 @@ class Points(DropsCaches):
 
     def centres(self, labels: np.ndarray, k: int) -> Centres:
         return self.measure.centres(self, labels, k)
+
+    def reassigner(self, k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        return self.measure.reassigner(self, k)
+
+    def rowwise(self, work: Callable[..., Any], *columns: np.ndarray) -> Any:
+        """`work(self, *columns)`, for work that treats each row alone and so can run wherever rows are."""
+        return work(self, *columns)
 
 
 @dataclass(eq=False)

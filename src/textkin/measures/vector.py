@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.engine.centres import RunningSums, closest_centres, precision
+from textkin.engine.centres import RunningSums, Table, closest_centres, precision
 from textkin.engine.formula import Formula, product
 from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.index import VectorIndex
@@ -126,11 +126,26 @@ class VectorMeasure(Measure):
         return points.features
 
     def centres(self, points: "Points", labels: np.ndarray, k: int) -> Centres:
-        return _mean_centres(self.averaged(points), points.space, labels, k)
+        return self._centres_of(self.averaged(points), points.space, labels, k)
+
+    def _centres_of(self, matrix: sp.csr_array, space: "Space", labels: np.ndarray, k: int) -> Centres:
+        return self.centres_from_sums(space, *group_sums(matrix, labels, k), group_sizes(labels, k))
+
+    def centres_from_sums(
+        self, space: "Space", sums: sp.csr_array, counts: np.ndarray, sizes: np.ndarray
+    ) -> Centres:
+        """From `group_sums`, which it may overwrite, and `group_sizes`."""
+        sums.data /= per_entry(sums, sizes)
+        sums.eliminate_zeros()
+        return VectorCentres(space, sums)
+
+    @property
+    def has_summed_centres(self) -> bool:
+        return type(self).centres is VectorMeasure.centres
 
     @property
     def has_mean_centres(self) -> bool:
-        return type(self).centres is VectorMeasure.centres
+        return self.has_summed_centres and type(self).centres_from_sums is VectorMeasure.centres_from_sums
 
     def contrasted_centres(self, points: "Points", labels: np.ndarray, k: int, gamma: float) -> Centres:
         """max(0, each group's mean - gamma * the mean of the other groups' rows)."""
@@ -147,17 +162,10 @@ class VectorMeasure(Measure):
         return VectorCentres(points.space, means)
 
     def reassigner(self, points: "Points", k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-        if not self.has_mean_centres:
+        if not self.has_summed_centres:
             return super().reassigner(points, k)
         matrix = self.averaged(points)
-        return lambda labels: _mean_centres(matrix, points.space, labels, k).closest(points)
-
-
-def _mean_centres(matrix: sp.csr_array, space: "Space", labels: np.ndarray, k: int) -> VectorCentres:
-    sums, _ = group_sums(matrix, labels, k)
-    sums.data /= per_entry(sums, group_sizes(labels, k))
-    sums.eliminate_zeros()
-    return VectorCentres(space, sums)
+        return lambda labels: self._centres_of(matrix, points.space, labels, k).closest(points)
 
 
 @dataclass
@@ -187,12 +195,15 @@ class DotMeasure(VectorMeasure):
 
         def reassign(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             sums.move_to(labels)
-            share = inverse(group_sizes(labels, k))
-            scales, stats = self.normalise(sums.totals * share, sums.squares * share**2, space.n_features)
-            sums.table.scales[:], sums.table.stats[:] = scales * share, stats
-            return closest_centres(formula, points.rows, sums.table, space.n_jobs)
+            return closest_centres(formula, points.rows, self.table_of_means(sums, labels), space.n_jobs)
 
         return reassign
+
+    def table_of_means(self, sums: RunningSums, labels: np.ndarray) -> Table:
+        share = inverse(group_sizes(labels, len(sums.totals)))
+        scales, stats = self.normalise(sums.totals * share, sums.squares * share**2, len(sums.table.values))
+        sums.table.scales[:], sums.table.stats[:] = scales * share, stats
+        return sums.table
 
 
 def shares_of_total(matrix: sp.csr_array) -> np.ndarray:

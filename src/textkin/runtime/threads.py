@@ -83,6 +83,17 @@ def run_blocks(work: Callable[[Block], Result], blocks: Iterable[Block], n_jobs:
     return results
 
 
+@contextmanager
+def in_this_thread() -> Iterator[None]:
+    """Start no threads, where the caller is one of many that share the cores."""
+    before = getattr(_worker, "stop", None)
+    _worker.stop = before or threading.Event()
+    try:
+        yield
+    finally:
+        _worker.stop = before
+
+
 class _Stopped(BaseException):
     """Ends a long outer block early, after Ctrl-C or an error in another thread."""
 

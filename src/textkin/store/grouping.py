@@ -53,9 +53,9 @@ def from_clusters(clusters: Clusters) -> Grouping:
     return Grouping(clusters.labels, clusters.scores, profiles)
 
 
-def from_clusterer(model: Any, docs: Any) -> Grouping:
-    """`model` is a clusterer other than `AutoClusterer`, fitted to `docs`."""
-    labels, points = model.labels_, model.space_.encode(docs)
+def from_clusterer(model: Any, docs: Any, points: Points | None = None) -> Grouping:
+    """`model` is a clusterer other than `AutoClusterer`, fitted to `docs`. `points` saves placing them."""
+    labels, points = model.labels_, points or model.space_.encode(docs)
     members = group_members(labels, labels.max() + 1)
     centres = []
     for first, stop in spans(len(members), _CENTRES_AT_ONCE):
@@ -65,7 +65,7 @@ def from_clusterer(model: Any, docs: Any) -> Grouping:
         centres.append(points[np.concatenate(parts)].centres(own, len(parts)))
     names, phrases = describe_clusters(docs, labels, getattr(model.space_.representation, "rules", None))
     profiles = Profiles(names, phrases, [], centres)
-    scores = profiles.scores(points, labels)
+    scores = points.rowwise(profiles.scores, labels)
     profiles.typical = [
         rows[np.argsort(-scores[rows], kind="stable")[:_N_TYPICAL]].tolist() for rows in members
     ]

@@ -31,17 +31,23 @@ def stop_lists() -> dict[str, frozenset[str]]:
     return {language: frozenset(fold(words).split()) for language, words in lists.items()}
 
 
+def language_sample(n_texts: int) -> list[int]:
+    """Which of this many non-empty texts `detect_language` reads."""
+    n_picked = min(n_texts, _SAMPLE_DOCUMENTS)
+    return [i * n_texts // n_picked for i in range(n_picked)]
+
+
 def detect_language(texts: list[str]) -> str | None:
     """The language whose function words clearly lead in an even sample of the texts, if one does."""
     texts = list(filter(None, texts))
-    n_picked = min(len(texts), _SAMPLE_DOCUMENTS)
+    picked = language_sample(len(texts))
     sample = []
-    for i in range(n_picked):
-        text, size = texts[i * len(texts) // n_picked], _SAMPLE_CHARACTERS // n_picked
+    for row in picked:
+        text, size = texts[row], _SAMPLE_CHARACTERS // len(picked)
         start = max(0, (len(text) - size) // 2)  # the middle, away from headers and signatures
         sample.append(text[start : start + size])
     blocks, words = scan(sample, CHARACTERS, 1)
-    totals = _term_totals(blocks, len(words.bounds)).tolist()
+    totals = term_totals(blocks, len(words.bounds)).tolist()
     counts = {word: total for word, total in zip(words.strings(), totals, strict=True) if not word.isdigit()}
 
     def uses(some_words: Collection[str]) -> int:
@@ -62,7 +68,7 @@ def detect_language(texts: list[str]) -> str | None:
     return best if is_common and all(map(leads, found.values())) else None
 
 
-def _term_totals(blocks: list[Block], n_terms: int) -> np.ndarray:
+def term_totals(blocks: list[Block], n_terms: int) -> np.ndarray:
     totals = np.zeros(n_terms, np.int64)
     for block in blocks:
         totals[block.lookup] += np.bincount(block.ids, minlength=len(block.lookup))
@@ -113,10 +119,17 @@ class WordRules:
     def _stop_set(self) -> frozenset[str]:
         return frozenset(self.stop_words)
 
-    def apply(self, blocks: list[Block], words: Spans, surface: dict[str, str] | None = None) -> Spans:
+    def apply(
+        self,
+        blocks: list[Block],
+        words: Spans,
+        surface: dict[str, str] | None = None,
+        totals: np.ndarray | None = None,
+    ) -> Spans:
         """Point the blocks at terms instead of words, and return the sorted terms.
 
-        `surface` receives the commonest word of each stem, where the two differ.
+        `surface` receives the commonest word of each stem, where the two differ. `totals` says how often
+        each word occurs, if the blocks do not.
         """
         if not self.stop_words and not self.stem:
             return words
@@ -128,7 +141,8 @@ class WordRules:
             stems = _stems(strings, self.stem)
             (term_of_word[kept],), terms = merge([Spans.of(stems)])
             if surface is not None:
-                ranked = np.argsort(-_term_totals(blocks, len(term_of_word))[kept], kind="stable")
+                totals = term_totals(blocks, len(term_of_word)) if totals is None else totals
+                ranked = np.argsort(-totals[kept], kind="stable")
                 commonest = ranked[np.unique(term_of_word[kept[ranked]], return_index=True)[1]].tolist()
                 surface.update({stems[i]: strings[i] for i in commonest if stems[i] != strings[i]})
         else:

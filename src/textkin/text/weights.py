@@ -1,6 +1,7 @@
 """Choose and weight the columns of a matrix of counts."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -27,24 +28,40 @@ def document_frequencies(counts: sparse.csr_array) -> np.ndarray:
     return frequencies
 
 
+def tally_counts(counts: sparse.csr_array) -> tuple[int, np.ndarray, float]:
+    """All that weights depend on: rows, document frequencies and the total count. Each adds up over parts."""
+    return counts.shape[0], document_frequencies(counts), float(counts.data.sum())
+
+
 def select_columns(
     counts: sparse.csr_array, min_df: float = 1, max_df: float = 1.0, max_features: int | None = None
+) -> np.ndarray:
+    """See `select_tallied`."""
+    tallies = counts.shape[0], document_frequencies(counts), lambda: counts.sum(axis=0)
+    return select_tallied(*tallies, min_df, max_df, max_features)
+
+
+def select_tallied(
+    n_docs: int,
+    frequencies: np.ndarray,
+    column_totals: Callable[[], np.ndarray],
+    min_df: float,
+    max_df: float,
+    max_features: int | None,
 ) -> np.ndarray:
     """The columns in use that pass the limits, in order.
 
     A whole number is a count of documents and a float is a share of them. `max_features` keeps the
     largest total counts; ties go to the lower column.
     """
-    n_docs = counts.shape[0]
     least, most = _documents("min_df", min_df, n_docs), _documents("max_df", max_df, n_docs)
     if max_features is not None and not (isinstance(max_features, Integral) and max_features > 0):
         raise InputError(f"max_features must be a whole number above 0, or None; got {max_features!r}")
     if least > most and most < n_docs:
         raise InputError(f"min_df={min_df} asks for more documents than max_df={max_df} allows; change one")
-    frequencies = document_frequencies(counts)
     columns = np.flatnonzero((frequencies >= max(least, 1)) & (frequencies <= most))
     if max_features is not None and len(columns) > max_features:
-        totals = counts.sum(axis=0)[columns]
+        totals = column_totals()[columns]
         columns = np.sort(columns[np.argsort(-totals, kind="stable")[:max_features]])
     return columns
 
@@ -69,13 +86,19 @@ class Weights:
 
     @classmethod
     def fit(cls, counts: sparse.csr_array, weighting: str = "tfidf", norm: str | None = "l2") -> "Weights":
+        return cls.from_tally(*tally_counts(counts), weighting, norm)
+
+    @classmethod
+    def from_tally(
+        cls, n_docs: int, frequencies: np.ndarray, total: float, weighting: str, norm: str | None
+    ) -> "Weights":
         """A column that no row uses is weighted as if one did."""
         if weighting not in WEIGHTINGS:
             raise InputError(f"weighting={weighting!r} is not known; use one of {', '.join(WEIGHTINGS)}")
         if norm not in NORMS:
             raise InputError(f"norm must be 'l2', 'l1' or None; got {norm!r}")
-        n_docs = max(counts.shape[0], 1)
-        df = np.append(document_frequencies(counts), 1).clip(min=1)
+        n_docs = max(n_docs, 1)
+        df = np.append(frequencies, 1).clip(min=1)
         if weighting in ("tfidf", "sublinear"):
             idf = 1 + np.log((1 + n_docs) / (1 + df))
         elif weighting == "tfidf-plain":
@@ -84,7 +107,7 @@ class Weights:
             idf = np.log1p((n_docs - df + 0.5) / (df + 0.5))
         else:
             idf = np.ones(len(df))
-        return cls(weighting, norm, idf[:-1], float(idf[-1]), float(counts.data.sum()) / n_docs or 1.0)
+        return cls(weighting, norm, idf[:-1], float(idf[-1]), total / n_docs or 1.0)
 
     def apply(
         self, counts: sparse.csr_array, n_jobs: int | None = None, copy: bool = True
