@@ -11,6 +11,7 @@ from textkin.choose.classifier.ensemble import batches, fit_ensemble
 from textkin.choose.classifier.explain import Explanation, similar_rows, supporting_terms
 from textkin.choose.classifier.recipe import EFFORTS, embedding_plan, matrix_plans, text_plans
 from textkin.choose.classifier.task import Task
+from textkin.choose.pages.display import HasPage
 from textkin.classify.base import Classifier
 from textkin.classify.targets import Targets
 from textkin.errors import InputError
@@ -23,7 +24,7 @@ MAX_CELLS = 100_000_000
 """Documents × classes. Every member keeps a held-out score for each."""
 
 
-class AutoClassifier(Classifier):
+class AutoClassifier(Classifier, HasPage):
     """Fits several learners on several views of the documents, and blends them by held-out log loss.
 
     `effort` is "fast", "normal" or "thorough": an amount of work, so results repeat. `embed` adds members
@@ -120,6 +121,11 @@ class AutoClassifier(Classifier):
             f"{m['weight']:.0%} {m['learner']} on {m['view']}" for m in self.members_ if m["weight"] > 0.005
         ]
         return ", ".join(parts) or "the class priors alone, since no member did better"
+
+    def _page(self, docs: Any, text: bool) -> str:
+        from textkin.choose.pages.train import train_page
+
+        return train_page(self, self.validation_proba_, docs, text)
 
     def _read(self, X: Any, reset: bool = False) -> Any:
         """A list of texts or a canonical matrix."""

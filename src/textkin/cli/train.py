@@ -8,6 +8,7 @@ from textkin.choose.learners import LEARNERS
 from textkin.cli import options
 from textkin.cli.console import log
 from textkin.cli.models import build_learner, text_columns
+from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
 
 _NAMES = ", ".join(name for name, learner in LEARNERS.items() if learner.task == "classify")
@@ -25,6 +26,7 @@ _NAMES = ", ".join(name for name, learner in LEARNERS.items() if learner.task ==
 @click.option("--embed-model", metavar="NAME", help="Blend in this one: a folder or a Hugging Face name.")
 @click.option("--learner", metavar="NAME", help=f"One plain learner instead of the blend: {_NAMES}.")
 @click.option("--measure", metavar="NAME", help="The plain learner's measure. Alone, it implies knn.")
+@report_options
 @options.reading
 @options.seed
 @options.jobs
@@ -36,6 +38,8 @@ def train(
     embed_model: str | None,
     learner: str | None,
     measure: str | None,
+    report: str | None,
+    no_text: bool,
     seed: int,
     jobs: int | None,
     **reading: Any,
@@ -50,9 +54,10 @@ def train(
     import textkin as tk
     from textkin.corpus import check_destination
     from textkin.store.models import Saved, write_saved
-    from textkin.store.training import train_classifier
+    from textkin.store.training import take_rows, train_classifier
 
     check_destination(output, [data])
+    check_report(report, no_text, data, output)
     if not (learner or measure):
         sentences = embed_model or embed
         model = tk.AutoClassifier(effort or "normal", embed=sentences, random_state=seed, n_jobs=jobs)
@@ -69,3 +74,8 @@ def train(
     write_saved(Saved(model, text_columns(corpus, reading), ids), output)
     log.info("Wrote the model to %s.", output)
     click.echo(training.summary())
+    if report is not None:
+        from textkin.choose.pages.train import train_page
+
+        docs = take_rows(corpus.docs, training.rows)
+        write_report(report, train_page, model, training.chances, docs, not no_text, ids)

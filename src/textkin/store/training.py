@@ -26,8 +26,12 @@ class Training:
     rows: np.ndarray
     """The corpus's rows that have a label. The rest of the fields cover these alone."""
     labels: list[Any]
-    held_out: list[Any]
-    """Each row's prediction by a model that saw neither it nor a copy of it."""
+    chances: np.ndarray
+    """Each row's class probabilities from a model that saw neither it nor a copy of it."""
+
+    @property
+    def held_out(self) -> list[Any]:
+        return list(self.model.targets_.decode(self.model.targets_.decide(self.chances)))
 
     @property
     def is_multilabel(self) -> bool:
@@ -56,11 +60,11 @@ class Training:
 def train_classifier(corpus: Corpus, model: Any, seed: int = 0) -> Training:
     """Fit `model` to the labelled rows. It is cross-validated, unless it does that itself."""
     rows, labels = _labelled(corpus)
-    docs = _take(corpus.docs, rows)
+    docs = take_rows(corpus.docs, rows)
     model.fit(docs, labels)
     targets = model.targets_
     if hasattr(model, "validation_proba_"):
-        return Training(model, rows, labels, list(targets.decode(targets.decide(model.validation_proba_))))
+        return Training(model, rows, labels, model.validation_proba_)
     return Training(model, rows, labels, _cross_validate(model, docs, labels, targets, seed))
 
 
@@ -71,7 +75,7 @@ def _labelled(corpus: Corpus) -> tuple[np.ndarray, list[Any]]:
             "or for a folder put each class in a subfolder"
         )
     rows = np.flatnonzero(list(map(bool, corpus.labels)))
-    labels = _take(corpus.labels, rows)
+    labels = take_rows(corpus.labels, rows)
     if not labels:
         raise InputError("every label is blank; choose another column with --label")
     if blank := [id for id, label in zip(corpus.ids, corpus.labels, strict=True) if not label]:
@@ -93,20 +97,21 @@ def _labelled(corpus: Corpus) -> tuple[np.ndarray, list[Any]]:
     return rows, labels
 
 
-def _take(items: Any, rows: np.ndarray) -> Any:
+def take_rows(items: Any, rows: np.ndarray) -> Any:
     return [items[row] for row in rows.tolist()] if isinstance(items, list) else items[rows]
 
 
-def _cross_validate(model: Any, docs: Any, labels: list[Any], targets: Targets, seed: int) -> list[Any]:
+def _cross_validate(model: Any, docs: Any, labels: list[Any], targets: Targets, seed: int) -> np.ndarray:
     strata = None if targets.is_multilabel else targets.codes
     folds = assign_folds(copy_groups(docs), strata, _N_FOLDS, seed)
     if not folds.any():
         raise InputError("every document has the same text; choose another column with --text")
-    found: dict[int, Any] = {}
+    chances = np.zeros((len(labels), len(targets.classes)))
     with progress("Cross-validating", folds.max() + 1) as advance:
         for fold in np.unique(folds):
             held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            fitted = clone(model).fit(_take(docs, rest), _take(labels, rest))
-            found.update(zip(held.tolist(), fitted.predict(_take(docs, held)), strict=True))
+            fitted = clone(model).fit(take_rows(docs, rest), take_rows(labels, rest))
+            learned = np.isin(targets.classes, fitted.classes_)
+            chances[np.ix_(held, learned)] = fitted.predict_proba(take_rows(docs, held))
             advance()
-    return [found[row] for row in range(len(labels))]
+    return chances

@@ -1,0 +1,1 @@
+"""What each report shows, gathered from a study or a fitted model."""

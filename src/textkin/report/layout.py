@@ -1,0 +1,85 @@
+"""Where documents and cluster names go on the map, and in which colours."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial import KDTree
+
+from textkin.engine.groups import group_members
+from textkin.report.charts import PALETTE, alike_together
+
+_CLUSTER_LINKS, _CLUSTER_PULL = 4, 0.25
+_FEWEST_FOR_FFT = 3_000
+_MOST_ORDERED = 300
+
+
+def place_documents(neighbors: np.ndarray, labels: np.ndarray, seed: int = 0) -> np.ndarray:
+    """An (x, y) from 0 to 1 for each document, by t-SNE. `neighbors` lists the closest first, padded with -1.
+
+    Only ranks are used, so any measure will do. A few links to random members of a document's own
+    cluster keep a place there for one that has no neighbours.
+    """
+    from openTSNE import TSNEEmbedding
+    from openTSNE.affinity import PrecomputedAffinities
+
+    n, rng = len(labels), np.random.default_rng(seed)
+    groups = np.unique(labels, return_inverse=True)[1]
+    if n == 1:
+        return np.full((1, 2), 0.5)
+    fellows = np.empty((n, _CLUSTER_LINKS), np.int64)
+    for rows in group_members(groups, groups.max() + 1):
+        fellows[rows] = rng.choice(rows, (len(rows), _CLUSTER_LINKS))
+    by_rank = 1 / np.arange(2, neighbors.shape[1] + 2)
+    weights = np.r_[by_rank / by_rank.sum(), [_CLUSTER_PULL / _CLUSTER_LINKS] * _CLUSTER_LINKS]
+    targets = np.c_[neighbors, fellows]
+    rows, ranks = np.nonzero((targets >= 0) & (targets != np.arange(n)[:, None]))
+    links = sp.csr_matrix((weights[ranks], (rows, targets[rows, ranks])), (n, n))
+    links += links.T
+
+    places = _on_a_ring(links, groups) + rng.normal(0, 0.1, (n, 2))
+    if links.nnz:
+        # One thread: sums then come in one order, and the same input gives the same map.
+        method = "fft" if n >= _FEWEST_FOR_FFT else "bh"
+        embedding = TSNEEmbedding(
+            places * 1e-4, PrecomputedAffinities(links), negative_gradient_method=method, n_jobs=1
+        )
+        crowding = np.clip(
+            np.log10(n) / 2.5, 1, 1.6
+        )  # pulls large maps into islands, and keeps their grid small
+        for steps, exaggeration in ((100, 6), (250, crowding)):
+            embedding.optimize(steps, inplace=True, exaggeration=exaggeration, momentum=0.8)
+        places = np.array(embedding)
+    places -= places.mean(axis=0)
+    places = places @ np.linalg.eigh(places.T @ places)[1][:, ::-1]  # the long way across the screen
+    places -= places.min(axis=0)
+    return places / (places.max() or 1)
+
+
+def _on_a_ring(links: sp.csr_matrix, groups: np.ndarray) -> np.ndarray:
+    """A start that has linked clusters side by side."""
+    sizes = np.bincount(groups)
+    order = np.arange(len(sizes))
+    if len(sizes) <= _MOST_ORDERED:
+        members = sp.csr_matrix((1 / np.sqrt(sizes[groups]), (groups, np.arange(len(groups)))))
+        order = alike_together((members @ links @ members.T).toarray())
+    angles = 2 * np.pi * order.argsort()[groups] / len(sizes)
+    return np.c_[np.cos(angles), np.sin(angles)]
+
+
+def place_names(places: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """The middle of each cluster's densest part; the mean of a split cluster could lie outside it."""
+    middles = np.zeros((k, 2))
+    for label, rows in enumerate(group_members(labels, k)):
+        if len(rows):
+            some = places[rows[:: len(rows) // 300 + 1]]
+            distances, near = KDTree(some).query(some, list(range(1, len(some) // 2 + 2)))
+            middles[label] = some[near[distances[:, -1].argmin()]].mean(axis=0)
+    return middles
+
+
+def pick_colours(middles: np.ndarray) -> list[str]:
+    """Past the end of the palette, each cluster takes the colour whose nearest use is farthest away."""
+    clearance, colours = np.full((len(middles), len(PALETTE)), np.inf), []
+    for room, middle in zip(clearance, middles, strict=True):
+        colours.append(choice := int(room.argmax()))
+        clearance[:, choice] = np.minimum(clearance[:, choice], np.hypot(*(middles - middle).T))
+    return [PALETTE[choice] for choice in colours]
