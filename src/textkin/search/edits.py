@@ -11,6 +11,7 @@ import numpy as np
 from textkin.runtime.jit import inlined
 from textkin.search.wording import BOILERPLATE_WORTH, DECISIVE, FAMILIAR, SYLLABLE
 
+TYPO = 1.0
 WORD = 2.0
 """A word that only one text has."""
 DECISIVE_WORD = 60.0
@@ -20,7 +21,7 @@ SENTENCE_WORD = 0.5
 REPLACEMENT = 3.0
 """Where both texts have words of their own: this times one more than the product of their longest runs."""
 
-_TYPO, _SYLLABLE_TYPO, _MOVE, _ADDITION = 1.0, 6.0, 2.0, 1.0
+_SYLLABLE_TYPO, _MOVE, _ADDITION = 6.0, 2.0, 1.0
 _SHORT_SENTENCE = 30
 _WORDS_PER_TYPO = 25
 _LONG_MATCH = 5
@@ -145,7 +146,7 @@ def _typo_cost(wording: Any, word: int, other: int, is_alone: bool) -> float:
     differing = longer - start - end
     swapped = differing == 2 and shorter == longer and x[start] == y[start + 1] and x[start + 1] == y[start]
     is_close = (differing == 1 and longer >= 4) or (swapped and longer >= 3)
-    return _TYPO if word == other or (is_close and not both & FAMILIAR) else 0.0
+    return TYPO if word == other or (is_close and not both & FAMILIAR) else 0.0
 
 
 @inlined

@@ -1,5 +1,6 @@
 """The terms or phrases behind the score of two documents."""
 
+import math
 import numbers
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -10,7 +11,9 @@ import numpy as np
 from textkin.engine.formula import Formula, _with_setting
 from textkin.engine.rows import Rows
 from textkin.errors import InputError
+from textkin.measures.adaptive import ProportionalAdaptive
 from textkin.measures.embedding import Embedding
+from textkin.measures.geometric import PairwiseAdaptive
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, Space, fit_points
 from textkin.measures.vector import VectorMeasure
@@ -48,7 +51,7 @@ def explain(
         raise InputError(
             f"{measure} sums over a model's dimensions, which are not terms; try cosine or phrase"
         )
-    if not (isinstance(measure, VectorMeasure) or hasattr(measure, "layers")):
+    if not (isinstance(measure, VectorMeasure | ProportionalAdaptive) or hasattr(measure, "layers")):
         raise InputError(f"{measure} is not a sum over terms or phrases, so it has no shares; try cosine")
     first, second = _row_of(docs, first), _row_of(docs, second)
     points = fit_points(docs, measure, vectorizer, n_jobs)
@@ -82,6 +85,10 @@ def _row_of(docs: Any, which: Any) -> int:
 def _parts(query: Points, other: Points) -> Iterator[tuple[str, str, float]]:
     """Each term or phrase, where it is found, and its part of the score."""
     measure: Any = query.measure
+    if isinstance(measure, ProportionalAdaptive):  # which for one pair has a fixed number of terms
+        shorter = min(query.features.nnz, other.features.nnz)
+        measure = PairwiseAdaptive(max(1, math.ceil(round(measure.share * shorter, 9))))
+        query, other = query.under(measure), other.under(measure)
     if isinstance(measure, VectorMeasure):
         score, name = other.block(query)[0, 0], _namer(other.space)
         for column, side, share in _shares(measure.formula, query.as_queries, other.rows):

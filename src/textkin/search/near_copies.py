@@ -19,6 +19,7 @@ from textkin.search.edits import (
     DECISIVE_WORD,
     REPLACEMENT,
     SENTENCE_WORD,
+    TYPO,
     WORD,
     Scratch,
     edit_score,
@@ -27,9 +28,10 @@ from textkin.search.edits import (
 from textkin.search.wording import DECISIVE, Wording, hashed_runs, read_wording
 
 MOST_LOOKALIKES = 64
-"""Of the kept texts that share one pair of words with a text and resemble it, the latest this many are tried."""
+"""About how many kept texts that resemble a text are aligned with it, which keeps the time linear."""
 
-_GLANCES = 64  # texts ruled out by their sketches that count as one lookalike
+_GLANCES = 128  # texts ruled out without aligning that count as one lookalike
+_RARE_USES = 32
 _SKETCH_WORDS = 16
 _BLOCK = 1024
 _ROUNDING = 1e-9
@@ -47,6 +49,7 @@ class _Lists(NamedTuple):
     docs: np.ndarray
     pairs: np.ndarray
     signs: np.ndarray
+    common: np.ndarray
     heads: np.ndarray
     following: np.ndarray
     sketches: np.ndarray
@@ -68,9 +71,9 @@ def near_copies(
     arguments = wording, lists, scratch, twins, budgets, threshold, targets, scores
     if crowded := sum(_assign(*span, *arguments) for span in spans(len(texts), _BLOCK)):
         log.warning(
-            "%s documents resemble very many others and were compared with only the latest of those, "
-            "so some duplicates may be left in.",
+            "Kept without trying all of their very many lookalikes, so perhaps duplicates: %s of %s.",
             f"{crowded:,}",
+            f"{len(texts):,}",
         )
     return targets, scores, wording.worths == 0
 
@@ -96,6 +99,7 @@ def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _L
         wording.starts.searchsorted(places, "right") - 1,
         table[slots[places]],
         signs[places],
+        uses[places] > _RARE_USES,
         np.full((n_pairs, 2), -1),
         np.empty((len(places), 2), np.int64),
         sketches,
@@ -111,7 +115,7 @@ def _sign(first: int, stop: int, wording: Any, uses: Any, budgets: Any, signs: A
         for word in wording.words[start:end]:
             bit = (word * 2654435761 >> 16) % (64 * _SKETCH_WORDS)
             sketches[doc, bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
-        missing, typos = budgets[doc] / 2, most_typos(end - start)
+        missing, typos = budgets[doc] / 2, min(most_typos(end - start), int(budgets[doc] / TYPO))
         taken, low, high = 0, 0, 2
         while missing >= 0 and taken < end - start:
             for place in range(start, end):
@@ -136,16 +140,16 @@ def _count_bits(context: Any, bits: Any) -> Any:
 
 
 @inlined
-def _least_cost(starts: Any, sketches: Any, doc: int, other: int) -> float:
-    """A bound from the lengths and sketches: a bit that only one text sets is a word that the other lacks."""
+def _could_match(starts: Any, sketches: Any, doc: int, other: int, budget: float) -> bool:
+    """By the lengths and sketches: a bit that only one text sets is a word that the other lacks."""
     length, other_length = starts[doc + 1] - starts[doc] - 1, starts[other + 1] - starts[other] - 1
-    own = other_own = -most_typos(min(length, other_length))
+    own = other_own = -min(most_typos(min(length, other_length)), int(budget / TYPO))
     for n in range(_SKETCH_WORDS):
         own += np.int64(_count_bits(sketches[doc, n] & ~sketches[other, n]))
         other_own += np.int64(_count_bits(sketches[other, n] & ~sketches[doc, n]))
     if own > 0 and other_own > 0:
-        return WORD * (own + other_own) + 2 * REPLACEMENT
-    return SENTENCE_WORD * max(own, other_own, abs(length - other_length))
+        return WORD * (own + other_own) + 2 * REPLACEMENT <= budget
+    return SENTENCE_WORD * max(own, other_own, abs(length - other_length)) <= budget
 
 
 @kernel
@@ -162,21 +166,24 @@ def _assign(
         if twin < doc:  # so that no limit can part exact copies
             target, best = (twin, 1.0) if targets[twin] < 0 else (targets[twin], scores[twin])
         entries = range(lists.entry_starts[doc], lists.entry_starts[doc + 1])
-        for entry in entries:
-            at, kind = lists.heads[lists.pairs[entry], 1 - lists.signs[entry]], 1 - lists.signs[entry]
-            effort = 0
-            while at >= 0 and best < 1 and effort < _GLANCES * MOST_LOOKALIKES:
-                other, at = lists.docs[at], lists.following[at, kind]
-                # A text's mark says whether it looked alike, which counts against every list that it is on.
-                if lists.tried_by[other] >> 1 != doc:
-                    cost = _least_cost(wording.starts, lists.sketches, doc, other)
-                    lists.tried_by[other] = 2 * doc + (cost <= min(budgets[doc], budgets[other]))
-                    if lists.tried_by[other] & 1:
+        for common in (False, True):  # rare pairs first, as a duplicate most likely shares one
+            effort = _GLANCES * MOST_LOOKALIKES + 16 * len(entries)
+            for entry in entries:
+                kind = 1 - lists.signs[entry]
+                at = lists.heads[lists.pairs[entry], kind] if lists.common[entry] == common else -1
+                while at >= 0 and best < 1 and effort > 0:
+                    other, at = lists.docs[at], lists.following[at, kind]
+                    effort -= 1
+                    if lists.tried_by[other] == doc:
+                        continue
+                    lists.tried_by[other] = doc
+                    budget = min(budgets[doc], budgets[other])
+                    if _could_match(wording.starts, lists.sketches, doc, other, budget):
+                        effort -= _GLANCES
                         score = edit_score(wording, doc, other, scratch)
                         if score > best or (score == best and other < target):
                             target, best = other, score
-                effort += _GLANCES if lists.tried_by[other] & 1 else 1
-            crowded |= at >= 0
+                crowded |= at >= 0
         if target >= 0:
             targets[doc], scores[doc] = target, best
             continue

@@ -12,8 +12,8 @@ from textkin.text.tokens import tokenize
 DECISIVE, FAMILIAR, SYLLABLE = 1, 2, 4
 """A word's kinds: a number, date or negation; too common to be a misspelling; a character of an unspaced script."""
 
-BOILERPLATE_WORTH = 10
-"""However long a text's boilerplate, it counts for this many words."""
+BOILERPLATE_WORTH = 4
+"""However long a text's boilerplate, it counts for this many words: enough to forgive a typo."""
 
 _NEGATIONS = """no not never none nor neither nothing nobody nowhere without cannot non cant dont wont
     nicht kein keine keinen keinem keiner nie ohne pas ne jamais sans aucun aucune nunca sin ningún ninguna
@@ -41,6 +41,7 @@ _SIGN = re.compile(r"[-−<>$€£¥₹+#](?:(?<=[$€£¥₹])|(?<=[-−<>])(?<
 
 _NEW_RUN, _NEW_OPENING = 7, 4  # unseen triples of words in a row: five new words, or two at the start
 _BOILERPLATE_TEXTS, _BOILERPLATE_RUN = 4, 10
+_SETTLED = 16  # this many edited copies cancel one original, until there are this many originals
 _LARGEST_TABLE_BITS = 28
 
 
@@ -118,16 +119,23 @@ def _hash_runs(words: Any, length: int, shift: int, slots: Any) -> None:
 def _count_in_originals(triples: Any, starts: Any, table: Any) -> None:
     """Count the *originals* that hold each triple: texts with a passage that no earlier original has.
 
-    Edited copies are not originals, so however many there are, their text does not become boilerplate.
+    Edited copies are not originals. Among thousands, a few look like one by chance, so the others wear
+    the count down, and their text does not become boilerplate.
     """
+    n_edited = 0
     for doc in range(len(starts) - 1):
-        own, run, is_original = triples[starts[doc] : starts[doc + 1]], 0, False
+        own, run, is_edited, step = triples[starts[doc] : starts[doc + 1]], 0, False, 0
         for at in range(len(own)):
             run = (run + 1) * (table[own[at]] == 0)
-            is_original |= run >= (_NEW_OPENING if at <= _NEW_OPENING else _NEW_RUN)
-        if is_original:
+            is_edited |= run > 0
+            step |= run >= (_NEW_OPENING if at <= _NEW_OPENING else _NEW_RUN)
+        if is_edited and not step:
+            n_edited += 1
+            step = -1 if n_edited % _SETTLED == 0 else 0
+        if step:
             for slot in own:  # the top bit keeps a text from counting twice
-                table[slot] = (table[slot] + (table[slot] < _BOILERPLATE_TEXTS)) | 128
+                if table[slot] < _SETTLED and (step > 0 or table[slot] > 1):
+                    table[slot] = (table[slot] + step) | 128
             for slot in own:
                 table[slot] &= 127
 

@@ -1,0 +1,218 @@
+import logging
+import random
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import textkin as tk
+from textkin.measures import Points
+from textkin.runtime.jit import kernel
+from textkin.search import duplicates as module
+from textkin.search.edits import Scratch, edit_score
+from textkin.search.wording import read_wording
+
+TICKET = (
+    "The tracking page says my parcel left the warehouse nine days ago, but it has not moved since. "
+    "Can you ask the courier where it is?"
+)
+CHINESE = "我上周在网上订购的台灯今天送到了，包装盒被压坏，灯罩也碎了，请尽快安排换货。"
+WORDS = [
+    a + b + c for a in ("ba", "ke", "li", "mo", "ru") for b in ("da", "fe", "gi", "po") for c in "klmnrstvxz"
+]
+
+
+def babble(rng, n_words):
+    return " ".join(rng.choices(WORDS, k=n_words))
+
+
+FOOTER = "\n\n" + babble(random.Random(0), 200) + "."
+
+
+def targets(docs, **settings):
+    return tk.duplicates(docs, **settings).duplicate_of.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "edited"),
+    [
+        (TICKET, TICKET.upper().replace(" ", " \r\n ")),
+        (TICKET, TICKET.replace("warehouse", "warehuose")),
+        (TICKET, TICKET.replace("nine days", "nine  days").replace(",", "")),
+        ("Hi team, " + TICKET, "Dear Sir or Madam,\n" + TICKET + "\nKind regards"),
+        (TICKET, TICKET + " I need it by the weekend."),
+        (TICKET, "The wait is getting long. " + TICKET),
+        (TICKET, TICKET + "\nSent from my Phone 12"),
+        (TICKET, " ".join(reversed(TICKET.split(". ")))),
+        ("My card has been blocked", "my card has been blokced!"),
+        ("to be or not to be", "To be, or not to be"),
+        ("Thanks!", " thanks! "),
+        (":-)", ":-)"),
+        (CHINESE, CHINESE.replace("包装", "包妆")),
+        (CHINESE, "您好！" + CHINESE + "我很着急。"),
+        (FOOTER, FOOTER.replace(WORDS[0], "other")),
+    ],
+)
+def test_light_edits_are_duplicates(text, edited):
+    assert text != edited or text == ":-)"
+    assert targets([text, "Something else altogether", edited]) == [-1, -1, 0]
+    assert targets([edited, text]) == [-1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [
+        (f"Order 10442. {TICKET}", f"Order 10443. {TICKET}"),
+        ("Please cancel order 10442" + FOOTER, "Please cancel order 10443" + FOOTER),
+        (TICKET, TICKET.replace("not ", "")),
+        (TICKET, TICKET.replace("Can", "Can't")),
+        (TICKET, TICKET.replace("nine", "five")),
+        (TICKET, TICKET.replace("courier", "driver")),
+        (TICKET + " It cost 1,000 euros.", TICKET + " It cost 1,000,000 euros."),
+        (TICKET + " It cost $50.", TICKET + " It cost €50."),
+        ("The balance of my account is 50 today", "The balance of my account is -50 today"),
+        ("How do I sort a list in C++", "How do I sort a list in C#"),
+        ("Move my money from savings to checking", "Move my money from checking to savings"),
+        ("How do I get a card", "How do I get a virtual card"),
+        ("Hello Kitty backpack, red", "Hello Kitty lunchbox, red"),
+        ("it is what it is", "what is it"),
+        (":-)", ":-("),
+        ("Hello", "Thanks"),
+        ("Where is my latest invoice?" + FOOTER, "The lamp arrived broken today." + FOOTER),
+        (CHINESE, CHINESE.replace("送到", "没送到")),
+        ("江西师范大学高考录取结果查询系统开通", "山西师范大学高考录取结果查询系统开通"),
+    ],
+)
+def test_different_messages_are_kept(text, other):
+    assert targets([text, other]) == targets([other, text]) == [-1, -1]
+
+
+def test_a_bare_footer_swallows_no_message():
+    messages = ["", "Cancel it.", "Call me back.", "Where is my refund?", "Wrong size sent.", "Call me back!"]
+    assert targets([message + FOOTER for message in messages]) == [-1, -1, -1, -1, -1, 2]
+
+
+def test_two_common_words_are_no_typo():
+    docs = ["Why was my card charged today", "Why was my card changed today"]
+    assert targets([*docs, "charged or changed", "I changed it and was charged"]) == [-1] * 4
+
+
+@pytest.mark.parametrize("measure", [None, "cosine", "euclidean"])
+def test_empty_texts_are_all_kept(measure):
+    docs = ["", None, "  ", "", "?!", "?!"]
+    assert targets(docs, measure=measure, threshold=0.9) == [-1, -1, -1, -1, -1, 4]
+    assert targets([], measure=measure, threshold=0.9) == []
+
+
+def drifting(seed, n_docs):
+    """Texts that are mostly edits of earlier ones, so that chains abound."""
+    rng, docs = random.Random(seed), []
+    while len(docs) < n_docs:
+        words = (
+            rng.choice(docs) if docs and rng.random() < 0.85 else babble(rng, rng.choice([3, 12, 90]))
+        ).split()
+        for _ in range(rng.randrange(4)):
+            at = rng.randrange(len(words))
+            typo = words[at][:-1] + rng.choice("abcdefgh")
+            edits = [[typo], [words[at], "7"], [rng.choice(WORDS)], [words[at] + ".", babble(rng, 4) + "."]]
+            words[at : at + 1] = rng.choice(edits)
+        docs.append(" ".join(words))
+    return docs
+
+
+def by_definition(closeness, bar):
+    """The rule, from a full matrix with the later document as the row."""
+    found = np.full(len(closeness), -1)
+    for row in range(1, len(found)):
+        eligible = np.where(found[:row] < 0, closeness[row, :row], -np.inf)
+        found[row] = eligible.argmax() if eligible.max() >= bar - 1e-12 else -1
+    return found
+
+
+@kernel(keep=False)
+def all_edit_scores(wording, scratch, scores):
+    for row in range(len(scores)):
+        for other in range(row):
+            scores[row, other] = edit_score(wording, row, other, scratch)
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.6, 0.8, 0.95, 1])
+def test_signatures_miss_no_pair(threshold):
+    for seed in range(4):
+        docs = drifting(seed, 300)
+        scores = np.zeros((len(docs), len(docs)))
+        all_edit_scores(read_wording(docs, 1), Scratch.for_length(1000), scores)
+        found = tk.duplicates(docs, threshold)
+        assert_array_equal(found.duplicate_of, by_definition(scores, threshold))
+        rows = np.flatnonzero(found.duplicate_of >= 0)
+        assert len(rows) > 10
+        assert_allclose(found.scores[rows], scores[rows, found.duplicate_of[rows]])
+
+
+@pytest.mark.parametrize(
+    ("measure", "threshold"), [("cosine", 0.85), ("jaccard", 0.7), ("euclidean", 2.5), ("bm25", 20)]
+)
+def test_any_measure_follows_the_rule(measure, threshold, monkeypatch):
+    monkeypatch.setattr(module, "_SMALL_GROUP", 20)
+    docs, sign = drifting(5, 300), -1 if measure == "euclidean" else 1
+    scores = tk.pairwise(docs, measure=measure)
+    found = tk.duplicates(docs, threshold, measure)
+    assert_array_equal(found.duplicate_of, by_definition(sign * scores, sign * threshold))
+    rows = np.flatnonzero(found.duplicate_of >= 0)
+    assert 10 < len(rows) < 290
+    assert_allclose(found.scores[rows], scores[rows, found.duplicate_of[rows]])
+    assert np.isnan(found.scores[found.kept]).all()
+
+
+def test_a_matrix_is_compared_by_cosine():
+    assert targets(np.array([[1, 0], [0, 1], [3, 0.1], [0, 0], [0, 0]])) == [-1, -1, 0, -1, -1]
+
+
+def test_copies_make_few_pairs_under_a_measure(monkeypatch):
+    n_pairs, within = [], Points.within
+
+    def counted(*arguments, **settings):
+        n_pairs.append(len((pairs := within(*arguments, **settings)).left))
+        return pairs
+
+    monkeypatch.setattr(Points, "within", counted)
+    assert (
+        targets([f"{TICKET} {n}" for n in range(20_000)], measure="jaccard", threshold=0.8)[1:]
+        == [0] * 19_999
+    )
+    assert sum(n_pairs) < 20 * 20_000
+
+
+def test_a_large_family_of_edited_copies_is_not_boilerplate():
+    rng, words = random.Random(0), FOOTER.split()[:60]
+    docs = [FOOTER[: len(" ".join(words)) + 2]]
+    for _ in range(8000):
+        edited = words.copy()
+        for at in rng.sample(range(len(words)), 2):
+            edited[at] += rng.choice("abcdefghijklmnopqrstuvwxyz")
+        docs.append(" ".join(edited))
+    assert read_wording(docs, 1).worths[0] == 60
+
+
+def test_a_crowd_is_reported_and_its_exact_copies_are_found(caplog):
+    rng = random.Random(0)
+    docs = [f"user {''.join(rng.choices('abcdefghijkl', k=12))} has signed in" for _ in range(1000)]
+    with caplog.at_level(logging.WARNING, "textkin"):
+        assert targets(docs + docs) == [-1] * 1000 + list(range(1000))
+    assert "lookalikes" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"threshold": 80}, "threshold must be"),
+        ({"threshold": 0}, "threshold must be"),
+        ({"threshold": 80, "measure": "cosine"}, "threshold for cosine"),
+        ({"measure": "euclidean"}, "no default threshold"),
+        ({"measure": "bm25"}, "no default threshold"),
+        ({"n_jobs": 0}, "n_jobs"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(tk.InputError, match=message):
+        tk.duplicates([TICKET], **settings)
