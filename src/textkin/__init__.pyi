@@ -20,6 +20,7 @@ from .cluster.snn import SNN as SNN
 from .cluster.viewpoints import multi_viewpoint_similarity as multi_viewpoint_similarity
 from .corpus.reader import read as read
 from .corpus.table import Corpus as Corpus
+from .distributed.folder import ParquetFolder as ParquetFolder
 from .errors import InputError as InputError
 from .evaluate.axioms import check_metric as check_metric
 from .evaluate.cohesion import binary_cluster_similarity as binary_cluster_similarity

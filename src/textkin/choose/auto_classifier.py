@@ -79,8 +79,10 @@ class AutoClassifier(Classifier, HasPage):
         logging.getLogger("textkin").info("Blend: %s", self.description_)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, client: Any = None) -> np.ndarray:
         """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
+        if client is not None:
+            return self._on_cluster(client, self.predict_proba, X)
         docs = self._read(X)
         return self.ensemble_.probabilities(docs, self.n_jobs)
 

@@ -62,8 +62,10 @@ class AutoClusterer(ClusterMixin, MeasureEstimator, HasPage):
         self.names_, self.key_phrases_, self.typical_ = model.names, model.key_phrases, model.typical
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, client: Any = None) -> np.ndarray:
         """Each document's cluster, or -1 if it has no known term. Training documents get `labels_`."""
+        if client is not None:
+            return self._on_cluster(client, self.predict, X)
         check_is_fitted(self)
         return self.model_.assign(self._checked(X, reset=False), self.n_jobs)[0]
 

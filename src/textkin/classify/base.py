@@ -37,14 +37,18 @@ class Classifier(ClassifierMixin, MeasureEstimator):
         self._learn(points, self.targets_)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, client: Any = None) -> np.ndarray:
         """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
+        if client is not None:
+            return self._on_cluster(client, self.predict_proba, X)
         points = self._encode(X)
         probabilities = self._probabilities(points)
         probabilities[points.blank] = self.targets_.priors
         return probabilities
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, *, client: Any = None) -> Any:
+        if client is not None:
+            return self._on_cluster(client, self.predict, X)
         probabilities = self.predict_proba(X)
         return self.targets_.decode(self.targets_.decide(probabilities))
 

@@ -1,10 +1,11 @@
 """k-means as an estimator."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from textkin import distributed
 from textkin.cluster.base import Clusterer, check_n_clusters
 from textkin.cluster.lloyd import Run, best_run, costs, refine, spread_seeds
 from textkin.errors import InputError
@@ -42,6 +43,17 @@ class KMeans(Clusterer):
         self.random_state = random_state
         self.vectorizer = vectorizer
         self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
+        """`client`, a Dask client or a scheduler's address, does the work on that cluster."""
+        if client is None:
+            return super().fit(X)
+        distributed.require_summed_centres(self.measure)
+        with distributed.connect(client) as workers:
+            docs = self._checked(X, reset=True)
+            return super().fit(
+                distributed.fit_spread(workers, docs, self.measure, self.vectorizer, self.n_jobs)
+            )
 
     def _check(self, points: Points) -> None:
         points.measure.require_distance("KMeans")

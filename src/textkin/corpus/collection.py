@@ -18,7 +18,7 @@ from .table import Request, Skipped, Table
 
 log = logging.getLogger("textkin")
 
-_NOTE = re.compile(r"(?i)(?:^|/)(?:readme|licen[cs]e)(?:\.\w+)?$")
+NOTE = re.compile(r"(?i)(?:^|/)(?:readme|licen[cs]e)(?:\.\w+)?$")
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 
 
@@ -34,8 +34,8 @@ def read_collection(
 
     `allowance` is the enclosing archive's. In a folder, each file has its own.
     """
-    notes = [file for file in files if _NOTE.search(file.name)]
-    others = [file for file in files if not _NOTE.search(file.name)]
+    notes = [file for file in files if NOTE.search(file.name)]
+    others = [file for file in files if not NOTE.search(file.name)]
     if (
         others
         and format not in DOCUMENT_FORMATS

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from textkin import distributed
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, Space, fit_points, unwrap
 from textkin.runtime.caches import DropsCaches
@@ -30,6 +31,11 @@ class MeasureEstimator(DropsCaches, BaseEstimator):
     def _encode(self, docs: Any) -> Points:
         check_is_fitted(self, "space_")
         return self.space_.encode(self._checked(docs, reset=False))
+
+    def _on_cluster(self, client: Any, method: Any, docs: Any) -> Any:
+        """`client` is a Dask client or a scheduler's address. Each worker gets a copy of the model."""
+        check_is_fitted(self)
+        return distributed.by_parts(client, method, self._checked(docs, reset=False))
 
     def _checked(self, docs: Any, reset: bool) -> Any:
         docs = unwrap(docs)

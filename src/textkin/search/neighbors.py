@@ -2,12 +2,14 @@
 
 `docs` is a sequence of strings, what `read` returns, or a matrix. Texts get the representation that suits
 the measure unless `vectorizer` says otherwise; a matrix's rows are used as they are.
+`client`, a Dask client or a scheduler's address, does the work on that cluster.
 """
 
 from typing import Any
 
 import numpy as np
 
+from textkin import distributed
 from textkin.engine.index import Neighbors, Pairs
 from textkin.errors import InputError
 from textkin.measures.space import Points, fit_points
@@ -54,6 +56,7 @@ def nearest(
     *,
     vectorizer: Any = None,
     n_jobs: int | None = None,
+    client: Any = None,
 ) -> Neighbors:
     """The k closest of `docs` to each query, best first; ties go to the lower row.
 
@@ -61,6 +64,14 @@ def nearest(
     nothing, and a similarity of 0 is no match: short lists end in index -1 and score NaN.
     """
     k = check_whole("k", k)
+    if client is not None:
+        with distributed.connect(client) as workers:
+            spread = distributed.fit_spread(workers, docs, measure, vectorizer, n_jobs)
+            if queries is not None:
+                queries = distributed.spread(workers, queries, spread.measure.read_matrix)
+            _check_size(len(spread if queries is None else queries), k, "lower k")
+            lists = workers.results(distributed.nearest_by_part(spread, queries, k))
+            return Neighbors(*map(np.concatenate, zip(*lists, strict=True)))
     corpus, asked = _place(docs, queries, measure, vectorizer, n_jobs)
     _check_size(len(corpus if asked is None else asked), k, "lower k")
     return corpus.nearest(asked, k)
@@ -73,10 +84,16 @@ def pairs(
     *,
     vectorizer: Any = None,
     n_jobs: int | None = None,
+    client: Any = None,
 ) -> Pairs:
     """Each pair left < right whose similarity is at least `threshold`, or whose distance is at most that.
 
     What is no match in `nearest` is no pair. Under an asymmetric measure, left is the query.
     """
     threshold = check_number("threshold", threshold)
+    if client is not None:
+        with distributed.connect(client) as workers:
+            spread = distributed.fit_spread(workers, docs, measure, vectorizer, n_jobs)
+            found = workers.results(distributed.pairs_by_part(spread, threshold))
+            return Pairs(*map(np.concatenate, zip(*found, strict=True)))
     return fit_points(docs, measure, vectorizer, n_jobs).within(threshold=threshold)

@@ -1,0 +1,9 @@
+from .documents import by_parts as by_parts
+from .documents import spread as spread
+from .points import fit_spread as fit_spread
+from .points import require_summed_centres as require_summed_centres
+from .remarks import recording as recording
+from .search import nearest_by_part as nearest_by_part
+from .search import pairs_by_part as pairs_by_part
+from .terms import fit_terms as fit_terms
+from .workers import connect as connect

@@ -1,0 +1,59 @@
+"""Tables that the workers write themselves, a Parquet file per part."""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from textkin.corpus.destination import PathLike, check_destination
+from textkin.corpus.output import write_table
+from textkin.distributed.workers import Future, Workers
+from textkin.errors import InputError
+
+
+def check_folder(folder: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    """Raise, before the work starts, unless this is a new or empty folder outside the inputs."""
+    target = Path(os.path.realpath(folder))
+    if not target.exists():
+        check_destination(target)
+    elif not target.is_dir() or any(target.iterdir()):
+        raise InputError(f"will not write into {folder}: it is not an empty folder; choose another name")
+    for source in filter(None, inputs):
+        if target.is_relative_to(os.path.realpath(source)):
+            raise InputError(f"will not write into {folder}: it would become part of the input {source}")
+
+
+def write_parts(workers: Workers, tables: Iterable[Future], folder: PathLike) -> list[Path]:
+    """The folder gets its name only when it is complete. Returns its files, in the order of the rows."""
+    target = Path(os.path.realpath(folder))
+    draft = target.with_name(f".textkin-{os.urandom(6).hex()}")
+    try:
+        draft.mkdir()
+        if target.exists():
+            shutil.copymode(target, draft)
+        writes = (
+            workers.submit(_write, table, draft / f"part-{number:05}.parquet")
+            for number, table in enumerate(tables)
+        )
+        n_rows = sum(workers.results(writes))
+        for unfinished in draft.glob(".*"):  # of a worker that was lost
+            unfinished.unlink()
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    logging.getLogger("textkin").info("Wrote %s rows to %s.", f"{n_rows:,}", folder)
+    return sorted(target.iterdir())
+
+
+def _write(table: pl.DataFrame, path: Path) -> int:
+    if not path.parent.is_dir():
+        raise InputError(
+            f"a worker cannot see {path.parents[1]}; write where all machines have the same path"
+        )
+    write_table(table, path)
+    return table.height
