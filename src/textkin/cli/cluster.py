@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from textkin.choose.learners import LEARNERS
-from textkin.cli import options
+from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
 from textkin.cli.models import build_learner, check_model_path, text_columns
 from textkin.cli.reporting import check_report, report_options, write_report
@@ -34,6 +34,7 @@ _LISTED = 30
 @options.output
 @options.seed
 @options.jobs
+@spread.scheduler
 def cluster(
     data: str,
     clusters: int | None,
@@ -46,6 +47,7 @@ def cluster(
     no_text: bool,
     seed: int,
     jobs: int | None,
+    workers: Any,
     **reading: Any,
 ) -> None:
     """Group the documents of DATA by topic, and name the groups.
@@ -59,12 +61,18 @@ def cluster(
 
     import textkin.corpus
 
-    textkin.corpus.check_output(output, [data])
+    spread.check_output(workers, output, [data])
     check_model_path(save, output, data)
     check_report(report, no_text, data, output, save)
     model = _plain_clusterer(method, measure, clusters, seed, jobs)
-    corpus = options.read_corpus(data, reading)
-    if model is None:
+    if workers is not None:
+        spread.check_clusterer(model, clusters)
+    corpus = options.read_corpus(data, reading, workers)
+    spread.check_held("--keep-columns", keep_columns, output, corpus)
+    spread.check_held("--report", report, output, corpus)
+    if workers is not None:
+        grouping = spread.fit_clusterer(workers, model.set_params(n_clusters=clusters), corpus.docs)
+    elif model is None:
         model, grouping = _auto(corpus.docs, clusters, seed, jobs, as_estimator=save is not None)
     else:
         grouping = _fit(model, corpus.docs, clusters, seed, jobs)
@@ -72,7 +80,7 @@ def cluster(
     if save is not None:
         from textkin.store.models import Saved, write_saved
 
-        write_saved(Saved(model, text_columns(corpus, reading), corpus.ids, grouping.profiles), save)
+        write_saved(Saved(model, text_columns(corpus, reading), list(corpus.ids), grouping.profiles), save)
         log.info("Wrote the model to %s.", save)
     table = pl.DataFrame(
         {
@@ -82,6 +90,8 @@ def cluster(
             "score": pl.Series(grouping.scores.round(6), nan_to_null=True),
         }
     )
+    if output and spread.is_folder(output):
+        return spread.write_folder(workers, table, output)
     write_result(textkin.corpus.keep_columns(table, corpus) if keep_columns else table, output, [data, save])
     if report is not None:
         from textkin.choose.pages.cluster import cluster_page

@@ -38,23 +38,27 @@ def text_columns(corpus: "Corpus", reading: dict[str, Any]) -> list[str]:
     """The columns that the texts came from."""
     from textkin.corpus.cells import as_text
 
+    if hasattr(corpus, "text_columns"):  # a folder that workers read
+        return corpus.text_columns
     if reading["text"] or corpus.texts is None:
         return [corpus.column(name).name for name in reading["text"]]
     return [c.name for c in corpus.columns if as_text(c).fill_null("").to_list() == corpus.texts][:1]
 
 
-def read_like_training(data: str, reading: dict[str, Any], trained_on: list[str]) -> "Corpus":
+def read_like_training(
+    data: str, reading: dict[str, Any], trained_on: list[str], workers: Any = None
+) -> "Corpus":
     """Take the text from the columns that training used, or look for it if the input has none of them."""
     from textkin.corpus.names import listing, name_key
 
     if reading["text"] or not trained_on:
-        return options.read_corpus(data, reading)
+        return options.read_corpus(data, reading, workers)
     piped = sys.stdin.buffer.read() if data == "-" else None
 
     def read(text: list[str]) -> "Corpus":
         if piped is not None:  # so that it can be read twice
             sys.stdin = io.TextIOWrapper(io.BytesIO(piped))
-        return options.read_corpus(data, reading | {"text": text})
+        return options.read_corpus(data, reading | {"text": text}, workers)
 
     try:
         corpus = read(trained_on)

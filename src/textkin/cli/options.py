@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from textkin.cli import spread
 from textkin.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,10 +38,10 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def read_corpus(data: str, reading: dict[str, Any]) -> "Corpus":
+def read_corpus(data: str, reading: dict[str, Any], workers: Any = None) -> "Corpus":
     from textkin.corpus import read
 
-    return read(data, **reading)
+    return read(data, **reading) if workers is None else spread.read_corpus(workers, data, reading)
 
 
 def parse_measure(spelling: str) -> "Measure":

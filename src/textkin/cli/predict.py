@@ -1,10 +1,11 @@
 """`textkin predict`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from textkin.cli import options
+from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
 from textkin.cli.models import read_like_training
 
@@ -21,6 +22,7 @@ from textkin.cli.models import read_like_training
 @options.reading
 @options.output
 @options.jobs
+@spread.scheduler
 def predict(
     model: str,
     data: str,
@@ -30,6 +32,7 @@ def predict(
     keep_columns: bool,
     output: str | None,
     jobs: int | None,
+    workers: Any,
     **reading: Any,
 ) -> None:
     """Give each document of DATA a label or a cluster, by a saved MODEL.
@@ -46,14 +49,16 @@ def predict(
     from textkin.store.models import read_saved
     from textkin.store.predictions import predict_table
 
-    textkin.corpus.check_output(output, [model, data])
+    spread.check_output(workers, output, [model, data])
     if min_confidence is not None:
         check_number("--min-confidence", min_confidence, 0, 1)
     if measure and ":" not in measure:
         raise InputError("a model keeps the measure that it was trained with; leave out --measure")
     saved = read_saved(model, [type(options.parse_measure(measure))] if measure else [], n_jobs=jobs)
-    corpus = read_like_training(data, reading, saved.text_columns)
-    table = predict_table(saved, corpus, min_confidence, explain)
+    corpus = read_like_training(data, reading, saved.text_columns, workers)
+    spread.check_held("--keep-columns", keep_columns, output, corpus)
+    answer = partial(predict_table, saved, min_confidence=min_confidence, explain=explain)
+    table = answer(corpus) if workers is None else spread.predict_table(workers, answer, corpus, output)
     n_blank = table["prediction"].null_count()
     n_doubtful = (table["prediction"].is_null() & table["confidence"].is_not_null()).sum()
     if n_doubtful:
@@ -64,4 +69,5 @@ def predict(
         )
     if keep_columns:
         table = textkin.corpus.keep_columns(table, corpus)
-    write_result(table, output, [model, data])
+    if not spread.is_folder(output):
+        write_result(table, output, [model, data])

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from textkin.cli import options
+from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
 from textkin.cli.snippets import with_snippets
 from textkin.errors import InputError
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 @options.reading
 @options.output
 @options.jobs
+@spread.scheduler
 def similar(
     data: str,
     to: str | None,
@@ -40,6 +41,7 @@ def similar(
     keep_columns: bool,
     output: str | None,
     jobs: int | None,
+    workers: Any,
     **reading: Any,
 ) -> None:
     """List the closest documents to each one in DATA, best first.
@@ -53,7 +55,6 @@ def similar(
       textkin similar tickets.csv --query "charged twice"
     """
     import numpy as np
-    import polars as pl
 
     import textkin.corpus
     from textkin.search.neighbors import nearest
@@ -64,27 +65,23 @@ def similar(
         raise InputError("--to-text and --to-id describe the file after --to, which is missing")
     if data == to == "-":
         raise InputError("standard input can be read only once; name a file for DATA or --to")
-    textkin.corpus.check_output(output, [data, to])
+    spread.check_output(workers, output, [data, to])
     chosen = options.parse_measure(measure)
-    corpus = searched = options.read_corpus(data, reading)
+    corpus = searched = options.read_corpus(data, reading, workers)
     if to is not None:
-        searched = options.read_corpus(to, {"text": to_text or reading["text"], "id": to_id or reading["id"]})
+        columns = {"text": to_text or reading["text"], "id": to_id or reading["id"]}
+        searched = options.read_corpus(to, columns, workers)
+    spread.check_held("--keep-columns", keep_columns, output, corpus, searched)
     ids, docs = (corpus.ids, corpus.docs) if query is None else (["query"], [query])
     queries = None if to is None and query is None else docs
-    indices, scores = nearest(searched, queries, min(k, len(searched)), chosen, n_jobs=jobs)
+    k = min(k, len(searched))
+    if output and spread.is_folder(output):
+        return spread.write_matches(workers, searched, queries, ids, k, chosen, output)
+    indices, scores = nearest(searched, queries, k, chosen, n_jobs=jobs, client=workers)
 
-    rows, ranks = np.nonzero((indices >= 0) | (np.arange(indices.shape[1]) == 0))
-    others = pl.Series(indices[rows, ranks]).replace(-1, None)
-    table = pl.DataFrame(
-        {
-            "id": pl.Series(ids).gather(rows),
-            "other_id": pl.Series(searched.ids).gather(others),
-            "rank": others * 0 + pl.Series(ranks + 1),
-            "score": pl.Series(scores[rows, ranks].round(6), nan_to_null=True),
-        }
-    )
+    table, rows, others = match_table(ids, searched.ids, indices, scores)
     if len(alone := np.flatnonzero(indices[:, 0] < 0)):
-        named = ", ".join(ids[row] for row in alone[:5]) + ", ..." * (len(alone) > 5)
+        named = ", ".join(ids[row] for row in alone[:5].tolist()) + ", ..." * (len(alone) > 5)
         log.warning("No match for %s of %s, being empty or sharing no term: %s.", len(alone), len(ids), named)
     if query is None:
         screen = with_snippets(table, text=(corpus, rows), other_text=(searched, others))
@@ -94,6 +91,26 @@ def similar(
         table = table if query is not None else textkin.corpus.keep_columns(table, corpus, rows.tolist())
         table = _with_other_columns(table, searched, others)
     write_result(table, output, [data, to], None if keep_columns else screen)
+
+
+def match_table(
+    ids: Any, other_ids: Any, indices: Any, scores: Any
+) -> tuple["pl.DataFrame", Any, "pl.Series"]:
+    """The table, and for each of its rows the positions of the query and of the match."""
+    import numpy as np
+    import polars as pl
+
+    rows, ranks = np.nonzero((indices >= 0) | (np.arange(indices.shape[1]) == 0))
+    others = pl.Series(indices[rows, ranks]).replace(-1, None)
+    table = pl.DataFrame(
+        {
+            "id": pl.Series(ids).gather(rows),
+            "other_id": pl.Series(other_ids).gather(others),
+            "rank": others * 0 + pl.Series(ranks + 1),
+            "score": pl.Series(scores[rows, ranks].round(6), nan_to_null=True),
+        }
+    )
+    return table, rows, others
 
 
 def _with_other_columns(table: "pl.DataFrame", corpus: "Corpus", rows: "pl.Series") -> "pl.DataFrame":

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,11 @@ log = logging.getLogger("textkin")
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
     """Yield a function to call after each of `total` steps."""
-    if sys.stderr is not None and sys.stderr.isatty():
+    if (
+        threading.current_thread() is threading.main_thread()
+        and sys.stderr is not None
+        and sys.stderr.isatty()
+    ):
         from rich.console import Console
         from rich.progress import Progress
 
