@@ -80,6 +80,13 @@ def test_defaults_split_real_texts(shared_data, corpus, measure):
         assert sizes.sum() - sizes.max() > 30, clusterer
 
 
+def test_defaults_find_several_clusters_under_a_measure_ruled_by_length(shared_data):
+    texts = pl.read_parquet(shared_data / "20ng.parquet")["text"].sample(500, seed=0)
+    points = fit_points(texts, "euclidean")
+    assert np.bincount(tk.Consensus().fit_predict(points)).max() <= 450
+    assert tk.DBSCAN().fit_predict(points).max() > 0
+
+
 @every_clusterer
 def test_an_asymmetric_measure_is_refused(clusterer):
     with pytest.raises(tk.InputError, match="bm25 is asymmetric"):

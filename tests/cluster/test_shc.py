@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import subprocess
 import sys
 
@@ -96,6 +97,18 @@ def test_earlier_labels_stay_while_the_weights_change(measure):
         labels = model.partial_fit([text]).labels_
         assert (labels[:-1] == before)[before >= 0].all()
         before = labels
+
+
+@pytest.mark.parametrize("measure", ["cosine", "phrase"])
+def test_a_fitted_model_takes_more_documents(measure):
+    model = tk.SHC(measure=measure).fit(TEXTS[:30])
+    before = model.labels_.tolist()
+    assert model.partial_fit([*TEXTS[30:], TEXTS[4]]).labels_[:30].tolist() == before
+    assert model.labels_[-1] == before[4]
+
+
+def test_fit_keeps_no_text():
+    assert TEXTS[0].encode() not in pickle.dumps(tk.SHC().fit(TEXTS))
 
 
 def test_a_refused_batch_changes_nothing():

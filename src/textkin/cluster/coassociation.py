@@ -33,6 +33,13 @@ def consensus_labels(
     codes = ensemble_codes(labelings)
     if n_clusters is not None and check_whole("n_clusters", n_clusters) > len(codes):
         raise InputError(f"n_clusters={n_clusters} is more than the number of documents, {len(codes)}")
+    return combine(codes, n_clusters, n_jobs)
+
+
+def combine(
+    codes: np.ndarray, n_clusters: int | None, n_jobs: int | None, largest_share: float = 1
+) -> np.ndarray:
+    """From `ensemble_codes`. The DICLENS rule avoids cuts where one cluster exceeds `largest_share`."""
     labels, kept = np.full(len(codes), -1), np.flatnonzero((codes >= 0).any(axis=1))
     if not len(kept):
         return labels
@@ -42,7 +49,7 @@ def consensus_labels(
     chosen = chosen[np.argsort(firsts[chosen])]
     merges, ensemble = _average_link(patterns[chosen], counts[chosen], n_jobs), indicators(patterns)
     weighted = sp.csr_array(ensemble[chosen] * counts[chosen, None])
-    found = merges.cut(n_clusters or _diclens_count(merges, weighted, counts[chosen]))
+    found = merges.cut(n_clusters or _diclens_count(merges, weighted, counts[chosen], largest_share))
     by_pattern = np.empty(len(patterns), np.int64)
     if len(chosen) < len(patterns):
         log.info("The consensus is that of the %s commonest patterns of labels.", f"{MAX_PATTERNS:,}")
@@ -79,7 +86,7 @@ def _count_together(columns: Any, first: int, together: Any) -> None:
                     together[i, j] += others[j] == own
 
 
-def _diclens_count(merges: Merges, overlaps: sp.csr_array, counts: np.ndarray) -> int:
+def _diclens_count(merges: Merges, overlaps: sp.csr_array, counts: np.ndarray, largest_share: float) -> int:
     """The cut where mean ICS less mean ECS, each scaled to 0..1 over the cuts, is greatest.
 
     Row c of `overlaps` counts cluster c's members in each cluster of the ensemble. With p_c that row over
@@ -102,7 +109,7 @@ def _diclens_count(merges: Merges, overlaps: sp.csr_array, counts: np.ndarray) -
 
     for cluster in range(n):
         count(cluster, 1)
-    history = [sums.copy()]
+    history, fewest, most = [sums.copy()], n, max(largest_share * counts.sum(), counts.max())
     for a, b in zip(merges.left[:-1], merges.right[:-1], strict=True):
         count(a, -1)
         count(b, -1)
@@ -113,7 +120,8 @@ def _diclens_count(merges: Merges, overlaps: sp.csr_array, counts: np.ndarray) -
         )
         count(a, 1)
         history.append(sums.copy())
+        fewest -= sizes.max() <= most
     k = np.arange(2, n + 1)
     means = np.round(np.array(history[::-1]) / np.column_stack([k, k * (k - 1) / 2]), 9)
     ics, ecs = ((means - means.min(axis=0)) / np.maximum(np.ptp(means, axis=0), 1e-9)).T
-    return int(k[np.argmax(ics - ecs)])
+    return int(fewest + np.argmax((ics - ecs)[k >= fewest]))

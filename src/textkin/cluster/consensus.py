@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from textkin.cluster.base import check_n_clusters
-from textkin.cluster.coassociation import consensus_labels
+from textkin.cluster.coassociation import combine
 from textkin.cluster.lloyd import refine, spread_seeds
 from textkin.cluster.pair_base import PairClusterer
 from textkin.errors import InputError
@@ -18,6 +18,7 @@ from textkin.runtime.threads import run_blocks
 
 _MAX_ITER = 20
 _MOST_GUESSED = 50
+_LARGEST_SHARE = 0.8  # k-means sets outliers apart in every run, and the rule would stop at those
 
 
 class Consensus(PairClusterer):
@@ -26,7 +27,9 @@ class Consensus(PairClusterer):
     `ensemble` is a list of clusterers, which are cloned and fitted, or of label arrays, or of both. By
     default it is `n_runs` runs of k-means under `measure`, with k drawn between `n_clusters` and twice
     that. Without `n_clusters`, k is drawn between 2 and √n (at most 50), and the DICLENS rule picks the
-    final number. `ensemble_labels_` has a row per member. A new document gets the label of the closest
+    final number among the cuts with at most 80% in one cluster.
+
+    `ensemble_labels_` has a row per member. A new document gets the label of the closest
     fitted one under `measure`.
     """
 
@@ -69,7 +72,8 @@ class Consensus(PairClusterer):
             labelings = [clone(m).fit_predict(X) if hasattr(m, "fit_predict") else m for m in self.ensemble]
         codes = np.array([cluster_codes(labels, len(docs.places))[1] for labels in labelings])
         self.ensemble_labels_ = np.where(docs.places >= 0, codes, -1)
-        self.labels_ = consensus_labels(self.ensemble_labels_, self.n_clusters, n_jobs=self.n_jobs)
+        largest_share = _LARGEST_SHARE if self.ensemble is None else 1
+        self.labels_ = combine(self.ensemble_labels_.T, self.n_clusters, self.n_jobs, largest_share)
         self.n_clusters_ = int(self.labels_.max(initial=-1)) + 1
         places, firsts = np.unique(docs.places, return_index=True)
         self.point_labels_ = self.labels_[firsts[places >= 0]]

@@ -1,8 +1,16 @@
 """Clusters as connected groups of core documents, which DBSCAN and shared neighbours both seek."""
 
+import logging
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
+
+log = logging.getLogger("textkin")
+
+MIN_SAMPLES = 5
 
 
 def components(n: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -37,3 +45,22 @@ def with_borders(groups: np.ndarray, links: np.ndarray) -> np.ndarray:
 def first_linked(labels: np.ndarray, links: np.ndarray) -> np.ndarray:
     """The lowest label other than -1 among each row's links, or -1."""
     return np.append(labels, -1).astype(np.uint64)[links].min(axis=1).astype(np.int64)  # -1 wraps to the top
+
+
+def tuned(min_samples: int | None, tune: Callable[[int], tuple[Any, np.ndarray]]) -> tuple[int, Any]:
+    """`min_samples`, and the threshold from `tune(min_samples)`, which also gives the labels.
+
+    By default it is 5, or else 3 or 2 if only that finds several clusters.
+    """
+    tried = []
+    for value in (MIN_SAMPLES, 3, 2) if min_samples is None else (min_samples,):
+        threshold, labels = tune(value)
+        if labels.max() > 0:
+            return value, threshold
+        tried.append((value, threshold))
+    return tried[0]
+
+
+def remark_on_noise(labels: np.ndarray, counts: np.ndarray, advice: str) -> None:
+    if (share := counts[labels < 0].sum() / counts.sum()) > 0.9:
+        log.warning("%.0f%% of the documents are noise; %s, or try another measure.", 100 * share, advice)

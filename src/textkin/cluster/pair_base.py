@@ -23,7 +23,9 @@ class PairClusterer(Clusterer):
 
     def _prepare(self, X: Any) -> Distinct:
         X = rereadable(X)
-        points = self._fit_points(X)
+        return self._distinct(self._fit_points(X), X)
+
+    def _distinct(self, points: Points, X: Any) -> Distinct:
         require_symmetry(points.measure, type(self).__name__)
         self._check(points)
         docs = distinct(points, X)

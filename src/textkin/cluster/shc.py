@@ -28,8 +28,7 @@ class SHC(PairClusterer):
     `reassign` then moves members that lower their cluster's ratio. Copies of a document count once.
 
     `memberships_` is a sparse 0/1 matrix with a column per cluster, and `labels_` holds each document's
-    closest cluster among those. `docs_` keeps the documents, for `partial_fit`. `predict` gives the
-    closest cluster that would accept a document, or -1.
+    closest cluster among those. `predict` gives the closest cluster that would accept a document, or -1.
     """
 
     def __init__(
@@ -62,69 +61,84 @@ class SHC(PairClusterer):
         check_choice("reassign", self.reassign, (False, True))
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = rereadable(X)
-        docs = self._prepare(X)
-        self.docs_ = None if isinstance(X, Points) else self._plain(X)
-        self.clusters_ = HistogramClusters(0.0, self.min_ratio, self.max_drop, bool(self.overlap))
-        self.first_rows_, self.point_labels_ = np.empty(0, np.int64), np.empty(0, np.int64)
-        self.labels_ = np.empty(0, np.int64)
-        return self._insert(docs)
+        return self._begin(rereadable(X), keeps_docs=False)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add documents. `labels_` covers all so far, and without `reassign` earlier ones keep theirs.
 
-        Vocabulary and weights are learned again from all the documents, so that new words count. A default
-        threshold is drawn again until there are 500 documents.
+        A model begun here keeps the documents in `docs_`, and each call learns vocabulary and weights again
+        from all of them, so that new words count. One begun by `fit` stays with the terms that it learned,
+        unless its measure compares more than rows of weights. A default threshold is drawn again until
+        there are 500 documents.
         """
-        if not hasattr(self, "clusters_"):
-            return self.fit(X)
         X = rereadable(X)
-        if self.docs_ is None or isinstance(X, Points):
+        if not hasattr(self, "clusters_"):
+            return self._begin(X, keeps_docs=True)
+        added = self._encode(X)  # refuses documents of another kind before anything changes
+        everything: Any
+        if isinstance(self.docs_, Points) and sp.issparse(added.features):
+            everything = Points(self.space_, sp.vstack([self.docs_.features, added.features], "csr"))
+        elif isinstance(self.docs_, Points) or isinstance(X, Points):
             raise InputError("partial_fit needs the documents themselves, as texts or as a matrix")
-        self._encode(X)  # refuses documents of another kind before anything changes
-        added = self._plain(X)
-        everything = self.docs_ + added if self.space_.from_text else sp.vstack([self.docs_, added], "csr")
-        names = {name: value for name, value in vars(self).items() if name == "feature_names_in_"}
-        docs = self._prepare(everything)
-        vars(self).update(names, docs_=everything)
+        elif self.space_.from_text:
+            everything = self.docs_ + self._plain(X)
+        else:
+            everything = sp.vstack([self.docs_, self._plain(X)], "csr")
+        names = getattr(self, "feature_names_in_", None)
+        docs, self.docs_ = self._prepare(everything), everything
+        if names is not None:
+            self.feature_names_in_ = names
+        return self._insert(docs)
+
+    def _begin(self, X: Any, keeps_docs: bool) -> Self:
+        points = self._fit_points(X)
+        is_enough = isinstance(X, Points) or (sp.issparse(points.features) and not keeps_docs)
+        docs = self._distinct(points, X)
+        self.docs_ = points if is_enough else self._plain(X)
+        self.clusters_ = HistogramClusters(0.0, self.min_ratio, self.max_drop, bool(self.overlap))
+        self.first_rows_, self.point_labels_, self.members_ = np.empty((3, 0), np.int64)
         return self._insert(docs)
 
     def _plain(self, docs: Any) -> Any:
         return as_texts(docs) if self.space_.from_text else self.space_.measure.read_matrix(docs)
 
     def _insert(self, docs: Distinct) -> Self:
-        clusters, known, n_before = self.clusters_, self.clusters_.n_docs, len(self.labels_)
-        # New weights can part old copies or join them, so the members are kept by their row of arrival.
-        places, rows = np.unique(docs.places, return_index=True)
-        arrivals = rows[(places >= 0) & ~np.isin(places, docs.places[self.first_rows_])]
-        self.first_rows_ = np.append(self.first_rows_, arrivals)
-        members = docs.places[self.first_rows_]
-        if not np.array_equal(members, np.arange(len(docs.points))):
-            self.points_ = self.space_.encode(self.docs_)[self.first_rows_]
-        points, measure = self.points_, self.space_.measure
+        clusters, known = self.clusters_, self.clusters_.n_docs
+        self._admit(docs)
+        points = self.points_
         if known < THRESHOLD_SAMPLE:
             self.threshold_ = default_threshold(points) if self.threshold is None else self.threshold
-            clusters.threshold = measure.closeness(self.threshold_)
-
+            clusters.threshold = points.measure.closeness(self.threshold_)
         for doc, scores in enumerate(score_rows(points, points[known:]), known):
             clusters.insert(scores[:doc])
         for _ in range(_REASSIGNMENT_PASSES if self.reassign else 0):
             if not sum(clusters.reassign(*entry) for entry in enumerate(score_rows(points, points))):
                 break
-        starts = clusters.starts[: len(points) + 1]
-        labels, settled = clusters.clusters[starts[:-1]], 0 if self.reassign else known
-        labels[:settled] = self.point_labels_[:settled]
-        unsure = settled + np.flatnonzero(np.diff(starts[settled:]) > 1)
-        for doc, scores in zip(unsure, score_rows(points, points[unsure]), strict=True):
-            labels[doc] = clusters.closest_own(doc, scores)
 
-        member_at = np.full(len(docs.points), -1)
-        member_at[members[members >= 0]] = np.flatnonzero(members >= 0)
-        found = docs.spread(member_at)
-        if n_before:
-            found[:n_before] = np.where(self.members_ >= 0, self.members_, found[:n_before])
-        self.members_, self.point_labels_, self.labels_ = found, labels, np.append(labels, -1)[found]
+        starts, settled = clusters.starts[: len(points) + 1], 0 if self.reassign else known
+        labels = np.append(self.point_labels_[:settled], clusters.clusters[starts[settled:-1]])
+        unsure = settled + np.flatnonzero(np.diff(starts[settled:]) > 1)
+        for doc, scores in zip(unsure.tolist(), score_rows(points, points[unsure]), strict=True):
+            labels[doc] = clusters.closest_own(doc, scores)
+        self.point_labels_, self.labels_ = labels, np.append(labels, -1)[self.members_]
         return self
+
+    def _admit(self, docs: Distinct) -> None:
+        """Extend `points_` by the new distinct documents; `members_` is each document's row in it.
+
+        New weights can part old copies or join them, so earlier documents keep the rows that they had.
+        """
+        places, rows = np.unique(docs.places, return_index=True)
+        arrivals = rows[(places >= 0) & ~np.isin(places, docs.places[self.first_rows_])]
+        self.first_rows_ = np.append(self.first_rows_, arrivals)
+        held = docs.places[self.first_rows_]
+        if not np.array_equal(held, np.arange(len(docs.points))):
+            self.points_ = self.space_.encode(self.docs_)[self.first_rows_]
+        row_at = np.empty(len(docs.points), np.int64)
+        row_at[held[held >= 0]] = np.flatnonzero(held >= 0)
+        members, earlier = docs.spread(row_at), np.flatnonzero(self.members_ >= 0)
+        members[earlier] = self.members_[earlier]
+        self.members_ = members
 
     def _assign(self, points: Points) -> np.ndarray:
         rows = score_rows(self.points_, points)

@@ -1,10 +1,11 @@
 """Clustering by shared nearest neighbours."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from textkin.cluster.density import core_groups, with_borders
+from textkin.cluster.density import MIN_SAMPLES, core_groups, remark_on_noise, tuned, with_borders
 from textkin.cluster.pair_base import PairClusterer
 from textkin.errors import InputError
 from textkin.evaluate.copies import Distinct
@@ -24,8 +25,8 @@ class SNN(PairClusterer):
     links, with `min_samples`, and gives noise -1. Copies of a document take one place in a list.
 
     By default `n_neighbors_` is 20, or a third of a small collection, and `min_shared_` is the value whose
-    clusters best follow the nearest-neighbour graph. A new document gets the label of the closest fitted
-    one that would list it, or -1.
+    clusters best follow the nearest-neighbour graph; `min_samples_` is as in `DBSCAN`. A new document
+    gets the label of the closest fitted one that would list it, or -1.
     """
 
     def __init__(
@@ -35,7 +36,7 @@ class SNN(PairClusterer):
         *,
         variant: str = "ertoz",
         min_shared: int | None = None,
-        min_samples: int = 5,
+        min_samples: int | None = None,
         vectorizer: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -49,14 +50,14 @@ class SNN(PairClusterer):
 
     def _check(self, points: Points) -> None:
         check_choice("variant", self.variant, ("ertoz", "jarvis-patrick"))
-        check_whole("min_samples", self.min_samples)
-        for name in ("n_neighbors", "min_shared"):
+        for name in ("n_neighbors", "min_shared", "min_samples"):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name))
 
     def _label(self, docs: Distinct) -> np.ndarray:
         min_samples = self.min_samples if self.variant == "ertoz" else 1
-        usual = max(min(_N_NEIGHBORS, len(docs.points) // 3), min_samples, self.min_shared or 2)
+        self.min_samples_ = min_samples or MIN_SAMPLES
+        usual = max(min(_N_NEIGHBORS, len(docs.points) // 3), self.min_samples_, self.min_shared or 2)
         k = self.n_neighbors_ = self.n_neighbors or usual
         self.min_shared_, self.reach_ = self.min_shared or 1, np.empty(0)
         if self.min_shared_ > k:
@@ -68,14 +69,20 @@ class SNN(PairClusterer):
         strengths = np.zeros_like(indices)
         _count_shared(indices, np.full(len(indices), -1), strengths)
 
-        def cluster(min_shared: int) -> np.ndarray:
+        def cluster(min_samples: int, min_shared: int) -> np.ndarray:
             links = np.where(strengths >= min_shared, indices, -1)
             return with_borders(core_groups(links, docs.counts, min_samples), links)
 
-        if self.min_shared is None:
+        def tune(min_samples: int) -> tuple[int, np.ndarray]:
             candidates = np.unique(np.linspace(1, indices.shape[1], _MOST_TRIED).astype(int))
-            self.min_shared_ = int(best_setting(candidates, cluster, indices))
-        return cluster(self.min_shared_)
+            best = int(best_setting(candidates, partial(cluster, min_samples), indices))
+            return best, cluster(min_samples, best)
+
+        if self.min_shared is None:
+            self.min_samples_, self.min_shared_ = tuned(min_samples, tune)
+        labels = cluster(self.min_samples_, self.min_shared_)
+        remark_on_noise(labels, docs.counts, f"raise n_neighbors from {k}")
+        return labels
 
     def _assign(self, points: Points) -> np.ndarray:
         indices, scores = related_neighbors(self.points_, self.n_neighbors_, points)
