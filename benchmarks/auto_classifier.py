@@ -21,7 +21,10 @@ from sklearn.svm import LinearSVC
 import textkin as tk
 
 
-def peers():
+def peers(texts):
+    sample = "".join(texts[:100])
+    longest = 4 if sample.count(" ") > len(sample) / 20 else 2  # shorter runs suit scripts without spaces
+
     def recipe(learner, sublinear_tf=True, **settings):
         return make_pipeline(TfidfVectorizer(sublinear_tf=sublinear_tf, **settings), learner)
 
@@ -31,7 +34,7 @@ def peers():
         "SVM, TF-IDF": recipe(LinearSVC(random_state=0), sublinear_tf=False),
         "SVM, sublinear": recipe(LinearSVC(random_state=0)),
         "SVM, bigrams": recipe(LinearSVC(random_state=0), ngram_range=(1, 2)),
-        "SVM, characters": recipe(LinearSVC(random_state=0), analyzer="char_wb", ngram_range=(1, 4)),
+        "SVM, characters": recipe(LinearSVC(random_state=0), analyzer="char_wb", ngram_range=(1, longest)),
     }
 
 
@@ -61,7 +64,7 @@ def seconds_to_fit(model, train):
 
 def run_peers(train, test):
     seconds, accuracies = np.zeros(2), {}
-    for name, model in peers().items():
+    for name, model in peers(train[0]).items():
         seconds += seconds_to_fit(model, train)
         accuracies[name] = 100 * model.score(*test)
     best = max(accuracies, key=accuracies.get)

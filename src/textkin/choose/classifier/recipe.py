@@ -36,7 +36,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort(3, 5_000_000, 0, 4_000_000, 2_000, 0),
+    "fast": Effort(3, 5_000_000, 1_000_000, 4_000_000, 2_000, 0),
     "normal": Effort(5, 40_000_000, 10_000_000, 10_000_000, 20_000, 2_000),
     "thorough": Effort(7, 150_000_000, 40_000_000, 30_000_000, 200_000, 6_000),
 }
@@ -70,11 +70,10 @@ def text_plans(texts: list[str], n_classes: int, effort: Effort, n_jobs: int | N
         "Naive Bayes": partial(fit_bayes, smoothing=0.01, purity=0.5, idf=0.5),
     }
     plans.append(Plan("words and pairs", phrases, learners, min_df))
-    if effort.character_text:
-        runs = RunCounter(min_df, _most_terms(n_classes, effort))
-        learners = {"SVM": svm, "Naive Bayes": partial(fit_bayes, smoothing=0.005, purity=1, idf=0.5)}
-        view = Terms(runs, _length_within(lengths, effort.character_text))
-        plans.append(Plan(CHARACTERS, view, learners, min_df))
+    runs = RunCounter(min_df, _most_terms(n_classes, effort))
+    learners = {"SVM": svm, "Naive Bayes": partial(fit_bayes, smoothing=0.005, purity=1, idf=0.5)}
+    view = Terms(runs, _length_within(lengths, effort.character_text))
+    plans.append(Plan(CHARACTERS, view, learners, min_df))
     return plans
 
 
