@@ -3,10 +3,10 @@
 With the argument `defaults`, show instead how each does untuned under every vector measure.
 """
 
-import multiprocessing
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +44,7 @@ def our_dbscan(rows):
 
 
 def peer_dbscan(rows):
-    return DBSCAN(EPS, metric="cosine", n_jobs=THREADS).fit_predict(rows)
+    return DBSCAN(EPS, metric="cosine").fit_predict(rows)  # with n_jobs=2 it is slower
 
 
 def our_shc(texts):
@@ -76,8 +76,8 @@ def measure(job):
 def speed(names):
     print("| Job on 20ng | Seconds | GB | Against | Seconds | GB | Speed-up |\n|---|--:|--:|---|--:|--:|--:|")
     for title, ours, against, peer in map(JOBS.get, names):
-        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh:
-            (seconds, size, result), (peer_seconds, peer_size, expected) = fresh.map(measure, [ours, peer], 1)
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+            (seconds, size, result), (peer_seconds, peer_size, expected) = fresh.map(measure, [ours, peer])
         figures = f"{seconds:.2f} | {size:.2f} | {against} | {peer_seconds:.2f} | {peer_size:.2f}"
         print(f"| {title} | {figures} | {peer_seconds / seconds:.2g}x |", flush=True)
         if expected is not None:

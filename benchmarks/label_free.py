@@ -22,7 +22,7 @@ MEASURES = [
     *["cosine", "dice", "euclidean", "fuzzy", "it-sim", "jaccard", "jensen-shannon", "manhattan"],
     *["pairwise-adaptive", "pearson", "smtp", "tanimoto"],
 ]
-SAMPLE, SEEDS, STARTS = 1500, (1, 2, 3), 2
+SAMPLE, SEEDS, STARTS = 1000, (1,), 2
 CHOSEN = "neighbour agreement, one graph"
 
 

@@ -31,6 +31,8 @@ class SHC(PairClusterer):
     closest cluster among those. `predict` gives the closest cluster that would accept a document, or -1.
     """
 
+    docs_: Any
+
     def __init__(
         self,
         threshold: float | None = None,
