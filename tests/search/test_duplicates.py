@@ -216,3 +216,23 @@ def test_a_crowd_is_reported_and_its_exact_copies_are_found(caplog):
 def test_bad_settings(settings, message):
     with pytest.raises(tk.InputError, match=message):
         tk.duplicates([TICKET], **settings)
+
+
+@pytest.mark.parametrize(
+    ("middle", "edited", "n_shared", "cost"),
+    [
+        ("parcel", "parcle", 1, 1),
+        ("", "quickly", 0, 3),
+        (".", ". Here are just eight more words to read.", 0, 5),
+        ("我的台灯坏了", "我的抬灯坏了", 6, 6),
+        ("lamp", "chair", 0, 10),
+        ("", "not", 0, 61),
+        ("a b c d e", "v w x y z", 0, 98),
+        ("1042", "1043", 0, 126),
+        ("a b c d e f", "d e f a b c", 6, 2),
+    ],
+)
+def test_the_documented_costs(middle, edited, n_shared, cost):
+    start, end = " ".join(WORDS[:20]), " ".join(WORDS[20:40])
+    found = tk.duplicates([f"{start} {middle} {end}", f"{start} {edited} {end}"], 0.1)
+    assert found.scores[1] == pytest.approx((40 + n_shared) / (40 + n_shared + cost))

@@ -52,7 +52,8 @@ def duplicates(
     docs = unwrap(docs)
     texts = as_texts(docs) if is_text(docs) else None
     if texts is not None and measure is None and vectorizer is None:
-        thread_count(n_jobs)
+        if n_jobs is not None:
+            thread_count(n_jobs)
         threshold = check_number("threshold", EDIT_THRESHOLD if threshold is None else threshold, 0.01, 1)
         *columns, blank = near_copies(texts, threshold, n_jobs)
         found, perfect = Duplicates(*columns), 1.0

@@ -9,8 +9,7 @@ import logging
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import uint64
+from numba import int64, uint64
 from numba.extending import intrinsic
 
 from textkin.runtime.jit import inlined, kernel
@@ -131,12 +130,14 @@ def _sign(first: int, stop: int, wording: Any, uses: Any, budgets: Any, signs: A
             low, high = high, 2 * high
 
 
-@intrinsic
-def _count_bits(context: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+def _population_count(context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
-    return uint64(uint64), generate
+    return int64(uint64), generate
+
+
+_count_bits: Any = intrinsic(_population_count)  # one machine instruction
 
 
 @inlined
@@ -145,8 +146,8 @@ def _could_match(starts: Any, sketches: Any, doc: int, other: int, budget: float
     length, other_length = starts[doc + 1] - starts[doc] - 1, starts[other + 1] - starts[other] - 1
     own = other_own = -min(most_typos(min(length, other_length)), int(budget / TYPO))
     for n in range(_SKETCH_WORDS):
-        own += np.int64(_count_bits(sketches[doc, n] & ~sketches[other, n]))
-        other_own += np.int64(_count_bits(sketches[other, n] & ~sketches[doc, n]))
+        own += _count_bits(sketches[doc, n] & ~sketches[other, n])
+        other_own += _count_bits(sketches[other, n] & ~sketches[doc, n])
     if own > 0 and other_own > 0:
         return WORD * (own + other_own) + 2 * REPLACEMENT <= budget
     return SENTENCE_WORD * max(own, other_own, abs(length - other_length)) <= budget
