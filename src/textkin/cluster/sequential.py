@@ -86,16 +86,16 @@ def improve(
     stats = np.zeros((4, width))
     stats[_SIZE] = np.bincount(columns.ravel(), minlength=width)
     scratch = aligned_zeros((2, width), np.float32)
-    if criterion is None:
-        visit, extra = _information_pass, ()
-    else:
+    visit: Any = _information_pass
+    extra: tuple[np.ndarray, ...] = ()
+    if criterion is not None:
         overlaps = rows @ rows.sum(axis=0, dtype=np.float64)
         powers = np.arange(n + 2.0).clip(min=1) ** (alpha - 1)
         stats[_SQUARE] = np.einsum("tc,tc->c", table, table, dtype=np.float64)
         stats[_OVERLAP] = np.bincount(columns.ravel(), np.repeat(overlaps, labels.shape[1]), width)
         with np.errstate(all="ignore"):  # the padding holds no clusters
             stats[_VALUE] = criterion(*stats[:_VALUE], n, powers[stats[_SIZE].astype(int)])
-        visit, extra = _criterion_pass(criterion), (overlaps, powers, np.empty(width))  # type: ignore[assignment]
+        visit, extra = _criterion_pass(criterion), (overlaps, powers, np.empty(width))
 
     def work(order: np.ndarray) -> int:
         return visit(packed, order, columns, edges, table, stats, scratch, *extra)
@@ -178,7 +178,8 @@ def _criterion_pass(criterion: Criterion) -> Any:
                 gains[own] = value[own] - criterion(rest, overlap[own] - t, size[own] - 1, n, power)
                 best = _best(gains, edges[partition], edges[partition + 1], own)
                 if best != own:
-                    for c, sign in ((np.int64(own), -1.0), (np.int64(best), 1.0)):
+                    for sign in (-1.0, 1.0):
+                        c = own if sign < 0 else best
                         square[c] += sign * 2 * dots[c] + 1
                         overlap[c] += sign * t
                         size[c] += sign

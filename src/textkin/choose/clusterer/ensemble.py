@@ -43,7 +43,7 @@ def consensus(
         merged = _membership(np.unique(cuts[left], return_inverse=True)[1]).T @ tallies
         shares = (merged * inverse(merged.sum(axis=0))).T  # each run's cluster votes as its members went
         won = np.bincount((votes @ shares).argmax(axis=1), minlength=left)
-        missing = k - np.count_nonzero(won > _LEAST_SHARE * n / k)
+        missing = k - int(np.count_nonzero(won > _LEAST_SHARE * n / k))
         if missing <= 0 or left == len(tallies):
             return (votes @ shares[:, np.argsort(-won, kind="stable")[:k]]).argmax(axis=1)
         left = min(left + missing, len(tallies))
