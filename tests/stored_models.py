@@ -102,6 +102,7 @@ CASES = {
     "pipeline": _on_texts(make_pipeline(tk.Vectorizer(min_df=2), tk.KNNClassifier(3))),
     "rocchio": _on_texts(tk.Rocchio()),
     "shc": _on_texts(tk.SHC(0.1)),
+    "shc-phrase": _on_texts(tk.SHC(0.1, "phrase")),
     "similarity-nb": _on_texts(tk.SimilarityNB()),
     "snn": _on_texts(tk.SNN(3, min_samples=2)),
     "vectorizer": _on_texts(tk.Vectorizer("bm25", stop_words="english", stem="english")),

@@ -54,6 +54,7 @@ FAULTS = {
     "narrow space": ("knn-matrix", lambda f: f.state("space").update(n_features=2)),
     "huge space": ("knn-matrix", lambda f: f.state("space").update(n_features=2**40)),
     "a term too few": ("knn-cosine", lambda f: f.state("term-model")["terms"].pop()),
+    "unknown label": ("knn-cosine", lambda f: f.array(f.state("targets")["codes"]).put(0, 2**30)),
     "no neighbours": ("knn-cosine", lambda f: f.state("knn").update(n_neighbors=0)),
     "no heaviest terms": ("knn-pairwise-adaptive", lambda f: f.state("measure").update(n_terms=0)),
     "weights that drop entries": (

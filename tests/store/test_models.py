@@ -85,6 +85,11 @@ def test_a_loaded_model_keeps_its_settings_and_can_go_on_learning(tmp_path):
     assert read_saved(tmp_path / "m", n_jobs=2).model.space_.n_jobs == 2
 
 
+def test_only_the_documented_models_hold_whole_texts():
+    holders = {path.stem for path in FILES if TEXTS[0].encode() in path.read_bytes()}
+    assert holders == {"shc-phrase"}
+
+
 def test_odd_settings_unfitted_models_and_empty_corpora(tmp_path):
     odd = tk.KMeans(np.int64(3), tk.measures.Cosine, random_state=np.random.RandomState(0))
     tk.save(odd, tmp_path / "m")

@@ -32,7 +32,7 @@ _PARTS = {
     "topic-model": {"words": "sentence-model"},
     "vector-centres": {"space": "space"},
 }
-_LIST_LENGTHS = ("n_neighbors", "n_neighbors_", "min_samples")
+_LIST_LENGTHS = ("n_neighbors", "n_neighbors_", "min_samples", "min_samples_")
 
 
 def require(condition: Any, fault: str) -> None:
@@ -139,6 +139,13 @@ def _term_model(model: Any) -> None:
         require(len(model.weights.idf) == len(model.terms), "terms and their weights differ in number")
 
 
+def _targets(targets: Any) -> None:
+    """Votes are tallied in an array as long as the highest code."""
+    codes, n_classes = targets.codes, len(targets.classes)
+    fits = codes.shape[1] == n_classes if targets.is_multilabel else _are_below(codes, n_classes)
+    require(fits, "a document has an unknown label")
+
+
 def _sentences(sentences: Any) -> None:
     starts = sentences.sentence_starts
     require(_is_vector(sentences.ids, np.int32), "words are not numbered")
@@ -174,6 +181,7 @@ _CHECKS: dict[str, Callable[[Any], None]] = {
     "run-counter": lambda counter: require(_is_vector(counter.keys, np.uint64), "runs lack their keys"),
     "sentences": _sentences,
     "space": _space,
+    "targets": _targets,
     "term-model": _term_model,
     "topic-model": lambda model: require(model.n_topics <= MAX_TOPICS, "there are too many topics"),
     "vector-centres": _vector_centres,
