@@ -23,7 +23,11 @@ from textkin.runtime.threads import run_blocks
 
 @cache
 def counts(corpus):
-    return CountVectorizer(stop_words="english").fit_transform(texts_of(corpus)).sorted_indices()
+    if corpus == "reddit titles":
+        texts = [text.partition("\n")[0] for text in texts_of("reddit-selfposts")[::5]]
+    else:
+        texts = texts_of(corpus)
+    return CountVectorizer(stop_words="english").fit_transform(texts).sorted_indices()
 
 
 @cache
@@ -71,7 +75,7 @@ def long():
 
 def short():
     cosine("banking77", repeats=9)
-    cosine("thucnews-titles", repeats=9)
+    cosine("reddit titles", repeats=9)
 
 
 def queries():
@@ -109,6 +113,7 @@ def bm25():
     import bm25s
 
     rows = counts("20ng")
+    corpus = tk.measures.fit_points(rows, "bm25", n_jobs=THREADS)
     documents = [np.repeat(row.indices, row.data).tolist() for row in rows]
     vocabulary = {str(term): term for term in range(rows.shape[1])}
     for job, asked in (("20ng", rows[::4]), ("20ng, 5-term queries", _five_terms(rows))):
@@ -116,8 +121,8 @@ def bm25():
         peer = bm25s.BM25(k1=1.2, backend="numba")
         peer.index(bm25s.tokenization.Tokenized(documents, vocabulary), show_progress=False)
         peer_seconds = fastest(lambda: peer.retrieve(tokens, k=10, n_threads=THREADS, show_progress=False))  # noqa: B023
-        seconds = fastest(lambda: tk.nearest(rows, asked, measure="bm25", n_jobs=THREADS))  # noqa: B023
-        report("BM25 top 10 for queries", job, seconds, "bm25s, already indexed", peer_seconds)
+        seconds = fastest(lambda: corpus.nearest(corpus.space.encode(asked)))  # noqa: B023
+        report("BM25 top 10 for queries, already indexed", job, seconds, "bm25s", peer_seconds)
 
 
 def _five_terms(rows):

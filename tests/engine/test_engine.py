@@ -22,6 +22,7 @@ def zipf_counts(n_docs, length, seed=0):
     rng = np.random.default_rng(seed)
     terms = rng.zipf(1.25, (n_docs, length)) % 3000
     terms[:, ::3] = (terms[:, ::3] + np.arange(n_docs)[:, None] // 400 * 50) % 3000
+    terms = terms if length > 2 else rng.integers(300, size=terms.shape)
     terms[rng.integers(n_docs, size=60)] = terms[7]
     return sp.csr_array(
         (np.ones(terms.size), (np.arange(n_docs).repeat(length), terms.ravel())), (n_docs, 3000)
@@ -31,7 +32,7 @@ def zipf_counts(n_docs, length, seed=0):
 @pytest.mark.parametrize(
     "name", ["cosine", "jaccard", "smtp", "euclidean", "pearson", "jensen-shannon", "huang-kl"]
 )
-@pytest.mark.parametrize("length", [4, 130])
+@pytest.mark.parametrize("length", [2, 4, 130])
 def test_screening_loses_nothing_across_many_tiles_and_waves(name, length, monkeypatch):
     monkeypatch.setattr(tiles, "_CACHE_BYTES", 5000)
     counts, checked = zipf_counts(2500, length), np.arange(0, 2500, 41)

@@ -1,8 +1,13 @@
-"""The k best of a stream, as a heap with the worst on top. Of two equal keys the lower row is better."""
+"""The k best of a stream, as a heap with the worst on top. Of two equal keys the lower row is better.
+
+A short heap is kept fully sorted, which mispredicts fewer branches.
+"""
 
 from typing import Any
 
 from textkin.runtime.jit import inlined, kernel
+
+_SHORT = 24
 
 
 @inlined
@@ -11,7 +16,7 @@ def _worse(key: float, row: int, other_key: float, other_row: int) -> bool:
 
 
 @kernel
-def replace_worst(keys: Any, rows: Any, size: int, key: float, row: int) -> None:
+def _sift(keys: Any, rows: Any, size: int, key: float, row: int) -> None:
     at, child = 0, 1
     while child < size:
         if child + 1 < size:
@@ -24,14 +29,31 @@ def replace_worst(keys: Any, rows: Any, size: int, key: float, row: int) -> None
 
 
 @inlined
+def replace_worst(keys: Any, rows: Any, key: float, row: int) -> None:
+    if len(keys) > _SHORT:
+        _sift(keys, rows, len(keys), key, row)
+        return
+    at = 0
+    while at + 1 < len(keys) and _worse(keys[at + 1], rows[at + 1], key, row):
+        keys[at], rows[at] = keys[at + 1], rows[at + 1]
+        at += 1
+    keys[at], rows[at] = key, row
+
+
+@inlined
 def offer(keys: Any, rows: Any, key: float, row: int) -> None:
     if _worse(keys[0], rows[0], key, row):
-        replace_worst(keys, rows, len(keys), key, row)
+        replace_worst(keys, rows, key, row)
 
 
 @kernel
 def sort_best_first(keys: Any, rows: Any) -> None:
-    for last in range(len(keys) - 1, 0, -1):
+    is_sorted = len(keys) <= _SHORT
+    for first in range(len(keys) // 2 if is_sorted else len(keys) - 1):
+        last = len(keys) - 1 - first
         key, row = keys[last], rows[last]
-        keys[last], rows[last] = keys[0], rows[0]
-        replace_worst(keys, rows, last, key, row)
+        if is_sorted:
+            keys[last], rows[last], keys[first], rows[first] = keys[first], rows[first], key, row
+        else:
+            keys[last], rows[last] = keys[0], rows[0]
+            _sift(keys, rows, last, key, row)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -18,6 +18,7 @@ from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thr
 _QUERY_BLOCK = 512
 _BLOCK_SCORES = 2**21
 _DENSE_SHARE = 0.25
+_FEW_TOUCHED = 0.1
 _SMALLEST_WAVE = 1024
 _WORTH_MIRRORING = 2**17  # entries; in a smaller join the bookkeeping costs more than it saves
 _LOOKUP_SHARE = 64  # a table over all terms pays for itself from one query term per this many
@@ -80,16 +81,25 @@ class VectorIndex:
         self._tiles: dict[type, list[Tile]] = {}
 
     def nearest(self, queries: Rows, k: int, own: bool) -> Neighbors:
-        dtype = self._precision(queries)
-        code, leaders = compile_formula(self.formula, dtype), top_k.no_leaders(queries.size, k, dtype)
-        if own and queries is self.rows and len(queries.terms) > _WORTH_MIRRORING and self.formula.symmetric:
+        # Short texts touch few documents, so float64 from the start is cheaper than scoring twice.
+        dtype = np.float64 if self._is_short else self._precision(queries)
+        code = compile_formula(self.formula, dtype)
+        screens = dtype is np.float32 or code.cancels or self._blas
+        leaders = top_k.no_leaders(queries.size, k, dtype, screens)
+        if (
+            own
+            and queries is self.rows
+            and len(queries.terms) > _WORTH_MIRRORING
+            and not self._is_short
+            and self.formula.symmetric
+        ):
             self._join_with_itself(leaders, dtype)
         else:
             self._scan(queries, dtype, partial(_offer_tiles, own, leaders, 0))
 
         def decide(span: tuple[int, int]) -> None:
             lengths = np.diff(queries.indptr[span[0] : span[1] + 1])
-            by_lookup = not code.cancels and lengths.sum() * _LOOKUP_SHARE > self.n_terms
+            by_lookup = screens and not code.cancels and lengths.sum() * _LOOKUP_SHARE > self.n_terms
             places, room = np.zeros(self.n_terms * by_lookup, np.uint32), lengths.max() + 1
             shared = np.empty(room, np.uint32), np.empty(room), np.empty(room)
             top_k.decide(
@@ -190,6 +200,15 @@ class VectorIndex:
         run_blocks(score, spans(len(left), 2**14), self.n_jobs)
         return self.formula.to_scores(keys)
 
+    @cached_property
+    def _is_short(self) -> bool:
+        """Whether a typical row shares a term with few others, judging by the first rows."""
+        n_rows = min(self.rows.size, 2048)
+        if self._blas or not self.formula.needs_overlap or n_rows < _QUERY_BLOCK:
+            return False
+        frequencies = np.bincount(self.rows.terms[: self.rows.indptr[n_rows]].view(np.int32))
+        return bool(frequencies @ (frequencies - 1) < _FEW_TOUCHED * n_rows**2)
+
     def _precision(self, queries: Rows) -> type:
         return np.float32 if queries.fits_float32 and self.rows.fits_float32 else np.float64
 
@@ -231,7 +250,7 @@ class VectorIndex:
             return Tile(span[0], len(stats), *no_postings, values, stats.astype(dtype))
 
         if dtype not in self._tiles:
-            layout = tile_spans(self.rows, self.n_terms, self.formula, dtype, self._blas)
+            layout = tile_spans(self.rows, self.n_terms, self.formula, dtype, self._blas, self._is_short)
             self._tiles[dtype] = run_blocks(build, layout, self.n_jobs)
         return self._tiles[dtype]
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from textkin.runtime.jit import kernel
+
 
 class Rows(NamedTuple):
     """A CSR matrix whose values a measure has prepared, with what it knows about each row."""
@@ -44,3 +46,12 @@ def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
 def inverse(values: np.ndarray) -> np.ndarray:
     """1 / values, and 0 for 0."""
     return np.divide(1.0, values, out=np.zeros(np.shape(values)), where=values != 0)
+
+
+@kernel
+def count_outside(values: np.ndarray, smallest: float, largest: float) -> int:
+    """How many non-zero values are smaller or larger in size."""
+    count = 0
+    for i in range(len(values)):
+        count += (abs(values[i]) > largest) | ((abs(values[i]) < smallest) & (values[i] != 0))
+    return count

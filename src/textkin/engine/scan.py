@@ -13,7 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from textkin.engine.intrinsics import MASK_BITS, above, call
 from textkin.runtime.jit import inlined, kernel
 
-_SPARSE_SHARE = 16  # below one visit per this many documents, finishing only the touched ones is quicker
+_SPARSE_SHARE = 6  # below one visit per this many documents, finishing only the touched ones is quicker
 _GRID = 1e12
 
 
@@ -56,7 +56,7 @@ def slack(code: Any, queries: Any, q: int, key: float) -> float:
     return (code.epsilon * roundings + 2 / _GRID) * (abs(key) + queries.magnitudes[q]) + 1e-37
 
 
-@kernel
+@inlined
 def score_tile(code: Any, queries: Any, q: int, tile: Any, products: Any, scratch: Any) -> tuple[int, bool]:
     """Fill scratch.keys. Returns their number, and whether they belong to scratch.touched, not to all."""
     sums, stats, count, packed = scratch.sums, tile.stats, tile.size, False
@@ -82,18 +82,23 @@ def score_tile(code: Any, queries: Any, q: int, tile: Any, products: Any, scratc
 
 @inlined
 def _pack(terms: Any, tile: Any, scratch: Any) -> int:
-    """Move the sums of the documents that these terms touched to the front of scratch.parts."""
-    sums, count = scratch.sums, 0
+    """Move the sums of the documents that these terms touched to the front of scratch.parts.
+
+    A document's second visit finds zeros, which finish as no match.
+    """
+    count = np.uint64(0)
     for term in terms:
         if term >= len(tile.stops):
             break
-        for doc in tile.docs[tile.starts[term] : tile.stops[term]]:
-            is_new = sums[0, doc] != 0
+        for p in range(np.uint64(tile.starts[term]), np.uint64(tile.stops[term])):
+            doc = tile.docs[p]
             scratch.touched[count], scratch.touched_stats[count] = doc, tile.stats[doc]
-            for s in range(len(sums)):
-                scratch.parts[s, count], sums[s, doc] = sums[s, doc], 0
-            count += is_new
-    return count
+            scratch.parts[0, count], scratch.sums[0, doc] = scratch.sums[0, doc], 0
+            count += np.uint64(1)
+    for s in range(1, len(scratch.sums)):
+        for i in range(count):
+            scratch.parts[s, i], scratch.sums[s, scratch.touched[i]] = scratch.sums[s, scratch.touched[i]], 0
+    return np.int64(count)
 
 
 @inlined

@@ -44,8 +44,11 @@ class Scratch(NamedTuple):
     exact_sums: np.ndarray
 
 
-def tile_spans(rows: Rows, n_terms: int, formula: Formula, dtype: Any, blas: bool) -> list[tuple[int, int]]:
-    size = _CACHE_BYTES // (formula.n_sums * np.dtype(dtype).itemsize)
+def tile_spans(
+    rows: Rows, n_terms: int, formula: Formula, dtype: Any, blas: bool, is_short: bool
+) -> list[tuple[int, int]]:
+    # Short texts touch few sums, so what they pay for is the number of tiles.
+    size = _CACHE_BYTES * (4 if is_short else 1) // (formula.n_sums * np.dtype(dtype).itemsize)
     # Each tile has an offset per term; together these must not outgrow the postings.
     size = max(size, rows.size * n_terms // (2 * len(rows.terms) + 2**20))
     n_tiles = -(-rows.size // (_BLAS_TILE if blas else min(size, _MAX_TILE)))

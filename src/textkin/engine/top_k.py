@@ -22,7 +22,10 @@ from textkin.runtime.jit import inlined, kernel
 
 
 class Leaders(NamedTuple):
-    """Two heaps per query: the best rows by screening key, and the close calls by exact key."""
+    """Two heaps per query: the best rows by screening key, and the close calls by exact key.
+
+    The first has no room where screening keys are exact already.
+    """
 
     rough_keys: np.ndarray
     rough_rows: np.ndarray
@@ -44,9 +47,9 @@ def empty_heaps(n_queries: int, k: int) -> tuple[np.ndarray, np.ndarray]:
     return np.full((n_queries, k), -np.inf), np.full((n_queries, k), -1, np.int64)
 
 
-def no_leaders(n_queries: int, k: int, dtype: type) -> Leaders:
+def no_leaders(n_queries: int, k: int, dtype: type, screens: bool) -> Leaders:
     bars = np.full(n_queries + MASK_BITS, -np.inf, dtype)
-    return Leaders(*empty_heaps(n_queries, k), *empty_heaps(n_queries, k), bars)
+    return Leaders(*empty_heaps(n_queries, k * screens), *empty_heaps(n_queries, k), bars)
 
 
 @inlined
@@ -65,9 +68,13 @@ def _admit(
     code: Any, queries: Any, q: int, corpus: Any, row: int, key: float, leaders: Any, sums: Any
 ) -> None:
     rough, rough_rows = leaders.rough_keys[q], leaders.rough_rows[q]
+    if not len(rough):
+        offer(leaders.best_keys[q], leaders.best_rows[q], settle(code, key), row)
+        _raise_bar(code, queries, q, leaders, leaders.best_keys[q, 0])
+        return
     if key > leaders.bars[q] and key > rough[0] and _is_surely_a_match(code, queries, q, key):
         evicted = rough[0], rough_rows[0]
-        replace_worst(rough, rough_rows, len(rough), key, row)
+        replace_worst(rough, rough_rows, key, row)
         _raise_bar(code, queries, q, leaders, rough[0])
         key, row = evicted
     if key > leaders.bars[q]:
@@ -93,11 +100,15 @@ def _look_ahead(code: Any, queries: Any, q: int, leaders: Any, scratch: Any, cou
         for chunk in range(MASK_BITS, count, MASK_BITS):
             peak = larger(peak, load_lanes(keys, chunk + half))
         store_lanes(peaks, half, peak)
-    passing = count_bits(above(peaks, 0, leaders.bars[q]))
+    undecided = above(peaks, 0, leaders.bars[q])
+    passing = count_bits(undecided)
     if passing > wanted:
-        floor = peaks.dtype.type(np.inf)
-        for peak in peaks:
-            floor = min(floor, peak if count_bits(above(peaks, 0, peak)) < wanted else floor)
+        floor = peaks[0]
+        while undecided:  # quickselect on bit masks
+            bit, others = pop_lowest(undecided)
+            higher = above(peaks, 0, peaks[bit])
+            is_high = count_bits(higher) < wanted
+            floor, undecided = (peaks[bit], others & ~higher) if is_high else (floor, others & higher)
         if code.is_distance or (floor > 0 and _is_surely_a_match(code, queries, q, floor)):
             _raise_bar(code, queries, q, leaders, floor)
     return passing > 0
@@ -219,5 +230,5 @@ def keep_best_of_block(scores: Any, first: int, own: bool, best_keys: Any, best_
         best, best_row = best_keys[n], best_rows[n]
         for row in range(scores.shape[1]):
             if scores[n, row] > best[0] and scores[n, row] != 0 and not (own and row == first + n):
-                replace_worst(best, best_row, len(best), scores[n, row], row)
+                replace_worst(best, best_row, scores[n, row], row)
         sort_best_first(best, best_row)

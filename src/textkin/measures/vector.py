@@ -11,7 +11,7 @@ from textkin.engine.centres import RunningSums, Table, closest_centres, precisio
 from textkin.engine.formula import Formula, product
 from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.index import VectorIndex
-from textkin.engine.rows import Rows, inverse, per_entry, row_sums, with_values
+from textkin.engine.rows import Rows, count_outside, inverse, per_entry, row_sums, with_values
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.centres import Centres, VectorCentres
@@ -78,15 +78,14 @@ class VectorMeasure(Measure):
 
     def fits_float32(self, values: np.ndarray, stats: np.ndarray) -> bool:
         """Whether float32 may screen. We know how our own formulas round, but not a user's."""
-        sizes = np.abs(values)
-        return self.formula.is_built_in and not ((sizes > 1e8) | ((sizes < 1e-8) & (sizes > 0))).any()
+        return self.formula.is_built_in and not count_outside(values, 1e-8, 1e8)
 
     def rows(self, matrix: sp.csr_array, space: "Space", prepare: Any = None) -> Rows:
         values, stats = (prepare or self.prepare)(matrix, space)
         blank = np.isnan(stats)
         if space.from_text or not self.has_origin:
-            first_terms = np.append(matrix.indices, 0)[matrix.indptr[:-1]]
-            blank |= (np.diff(matrix.indptr) == 0) | (first_terms >= space.n_features)
+            blank |= np.diff(matrix.indptr) == 0
+            blank[~blank] = matrix.indices[matrix.indptr[:-1][~blank]] >= space.n_features
         stats = np.nan_to_num(stats)
         return Rows(
             matrix.indptr.astype(np.int64),
@@ -181,7 +180,11 @@ class DotMeasure(VectorMeasure):
         return np.ones_like(squares), squares
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
-        known = matrix.data * (matrix.indices < space.n_features) if space.from_text else matrix.data
+        known = (
+            matrix.data * (matrix.indices < space.n_features)
+            if matrix.shape[1] > space.n_features
+            else matrix.data
+        )
         moments = row_sums(matrix, known), row_sums(matrix, np.square(matrix.data))
         scales, stats = self.normalise(*moments, space.n_features)
         return matrix.data * per_entry(matrix, scales), stats

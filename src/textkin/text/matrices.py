@@ -44,7 +44,7 @@ def as_matrix(data: Any) -> sp.csr_array:
     matrix = sp.csr_array(data.astype(np.float64) if sp.issparse(data) else data)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    if not np.abs(matrix.data).max(initial=0) <= MAX_WEIGHT:
+    if not -MAX_WEIGHT <= matrix.data.min(initial=0) <= matrix.data.max(initial=0) <= MAX_WEIGHT:
         entry = int(np.argmin(np.abs(matrix.data) <= MAX_WEIGHT))
         raise InputError(
             f"{describe_entry(matrix, entry)}; weights must not be NaN, infinite or above {MAX_WEIGHT:g}"
