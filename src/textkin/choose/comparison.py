@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from textkin.choose.clusterer.recipe import find_clusters
 from textkin.choose.dataset import MAX_CLUSTERED, Dataset, sample_rows
 from textkin.choose.learners import LEARNERS, TASKS, Learner, get_learner
+from textkin.choose.runs import run_here, run_on_cluster
 from textkin.choose.study import Study
 from textkin.choose.trials import ClassificationRound, ClusteringRound, Trial
 from textkin.errors import InputError
@@ -34,6 +36,7 @@ def compare(
     vectorizer: Any = None,
     random_state: int = 0,
     n_jobs: int | None = None,
+    client: Any = None,
 ) -> Study:
     """Rank measures and learners by how well they classify and cluster these documents.
 
@@ -42,6 +45,7 @@ def compare(
     `split` says "train" or "test" for each row, or names such a column of what `read` returned; without it,
     classifiers are cross-validated in `folds` folds. `n_clusters` defaults to the number of classes.
     Without labels, clusterings are ranked by `neighbor_agreement`, a proxy for NMI.
+    `client`, a Dask client or a scheduler's address, runs the trials on that cluster.
     """
     check_choice("task", task, (None, *TASKS))
     folds, seed = check_whole("folds", folds, 2), check_whole("random_state", random_state, 0)
@@ -57,23 +61,23 @@ def compare(
         "classify": data.classification_rounds(folds, seed) if "classify" in tasks else [],
         "cluster": data.clustering_rounds(CLUSTERING_ROUNDS, seed) if "cluster" in tasks else [],
     }
-    refusals: dict[Trial, InputError] = {}
+    kinds: dict[str, Any] = {
+        "classify": ClassificationRound,
+        "cluster": partial(ClusteringRound, n_clusters=n_clusters),
+    }
+    runners = [
+        (
+            task,
+            partial(
+                kinds[task], rows=rows, seed=(seed + number) % 2**32, vectorizer=vectorizer, n_jobs=n_jobs
+            ),
+        )
+        for task in TASKS
+        for number, rows in enumerate(rounds[task])
+    ]
+    run = run_here if client is None else partial(run_on_cluster, client)
     with progress("Comparing", sum(len(rounds[trial.learner.task]) for trial in trials)) as advance:
-        for task in TASKS:
-            for number, rows in enumerate(rounds[task]):
-                shared = data, rows, (seed + number) % 2**32, vectorizer, n_jobs
-                runner = (
-                    ClassificationRound(*shared)
-                    if task == "classify"
-                    else ClusteringRound(*shared, n_clusters)
-                )
-                for trial in (trial for trial in trials if trial.learner.task == task):
-                    try:
-                        if trial not in refusals:
-                            runner.run(trial)
-                    except InputError as error:
-                        refusals[trial] = error
-                    advance()
+        refusals = run(data, runners, trials, advance)
     _report_refusals(refusals, trials)
     options = {"vectorizer": vectorizer, "random_state": seed, "n_jobs": n_jobs}
     return Study(data, rounds, [trial for trial in trials if trial not in refusals], n_clusters, options)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from textkin.choose.learners import LEARNERS, TASKS
-from textkin.cli import options
+from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
 from textkin.cli.models import check_model_path, text_columns
 from textkin.cli.reporting import check_report, report_options, write_report
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 @options.output
 @options.seed
 @options.jobs
+@spread.scheduler
 def compare(
     data: str | None,
     task: str | None,
@@ -55,6 +56,7 @@ def compare(
     no_text: bool,
     seed: int,
     jobs: int | None,
+    workers: Any,
     **reading: Any,
 ) -> None:
     """Rank the similarity measures by how well they classify and cluster DATA.
@@ -89,6 +91,7 @@ def compare(
         and tk.Vectorizer(weighting=weighting, stop_words="auto", stem="auto", n_jobs=jobs),
         random_state=seed,
         n_jobs=jobs,
+        client=workers,
     )
     if output is None and sys.stdout.isatty():
         for part in study.table.partition_by("task", maintain_order=True):

@@ -112,17 +112,22 @@ def _stack_tables(
     if not frames:
         return Table(pl.DataFrame(), skipped)
 
+    whole = stack_frames(frames)
+    taken = set(map(name_key, whole.columns))
+    added = [pl.Series("file", names), *([] if taken & set(LABEL_NAMES) else _folder_columns(names))]
+    return Table(whole.hstack([column for column in added if column.name not in taken]), skipped)
+
+
+def stack_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """A column whose type differs between frames becomes text."""
     types: dict[str, set[pl.DataType]] = {}
     for column in (column for frame in frames for column in frame):
         types.setdefault(column.name, set()).add(column.dtype)
-    check_table(len(names), len(types))
+    check_table(sum(map(len, frames)), len(types))
     if any(frame.width < len(types) for frame in frames):
         log.warning("The files have different columns; cells are blank where a file lacks one.")
     mixed = {name for name, found in types.items() if len(found) > 1}
     frames = [
         frame.with_columns(as_text(column) for column in frame if column.name in mixed) for frame in frames
     ]
-    taken = set(map(name_key, types))
-    added = [pl.Series("file", names), *([] if taken & set(LABEL_NAMES) else _folder_columns(names))]
-    added = [column for column in added if column.name not in taken]
-    return Table(pl.concat(frames, how="diagonal").hstack(added), skipped)
+    return pl.concat(frames, how="diagonal")

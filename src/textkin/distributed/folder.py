@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from textkin.corpus.cells import as_text
-from textkin.corpus.collection import NOTE
+from textkin.corpus.collection import NOTE, stack_frames
 from textkin.corpus.folders import folder_files
 from textkin.corpus.formats import named_format
 from textkin.corpus.names import ID_NAMES, name_key
@@ -76,7 +76,7 @@ class FolderDocuments(Documents):
 class ParquetFolder:
     """Documents for a call with `client=`, in a folder that the caller and all workers see at one path.
 
-    The other fields are as in `read`. Columns not named are looked for in the first file.
+    The other fields are as in `read`. Columns not named are looked for in the first 10,000 rows.
     """
 
     path: str | os.PathLike[str]
@@ -110,15 +110,14 @@ class ParquetFolder:
             raise InputError(f"{self.path}: it holds no documents")
         if len({frozenset(map(name_key, layout)) for layout in layouts}) > 1:
             log.warning("The files have different columns; cells are blank where a file lacks one.")
-        first = set(map(name_key, layouts[0]))
-        later = {name_key(name): name for layout in layouts for name in layout if name_key(name) not in first}
-        head = _read(files[0]._replace(stop=_ROWS_FOR_ROLES), [*layouts[0], *later.values()])
+        n_docs = sum(file.stop for file in files)
+        head = _head(next(_cut(files, [(0, min(n_docs, _ROWS_FOR_ROLES))])), layouts)
         named = [self.text] if isinstance(self.text, str) else list(self.text or ())
         try:
             text, _, id = find_roles(Table(head), named, self.label, self.id)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from None
-        cuts = part_spans(sum(file.stop for file in files))
+        cuts = part_spans(n_docs)
         parts = [partial(_read_texts, pieces, text) for pieces in _cut(files, cuts)]
         may_repeat = bool(self.id) or name_key(id or "") in ID_NAMES
         return FolderDocuments(workers, cuts, parts, None, files, head.clear(), text, id, may_repeat)
@@ -179,6 +178,13 @@ def _read(piece: _Piece, columns: list[str]) -> pl.DataFrame:
             return file.slice(piece.start, piece.stop - piece.start).select(**cells).collect()
     except InputError as error:
         raise InputError(f"{piece.path}: {error}") from None
+
+
+def _head(pieces: list[_Piece], layouts: list[list[str]]) -> pl.DataFrame:
+    """These rows, with every column that any file has."""
+    first = set(map(name_key, layouts[0]))
+    later = {name_key(name): name for layout in layouts for name in layout if name_key(name) not in first}
+    return stack_frames([_read(piece, [*layouts[0], *later.values()]) for piece in pieces])
 
 
 def _read_ids(file: _Piece, column: str) -> pl.Series:
