@@ -34,7 +34,7 @@ class Axis:
     scale: Callable[[float], float] = float
 
     @classmethod
-    def linear(cls, title: str, values: Iterable[float], spec: str = ",g") -> Self:
+    def linear(cls, title: str, values: Iterable[float], spec: str = "") -> Self:
         """Round ticks that enclose the values."""
         values = list(values)
         low, high = min(values), max(values)
@@ -44,6 +44,7 @@ class Axis:
         unit = 10.0 ** math.floor(math.log10((high - low) / 5))
         step = next(unit * times for times in _STEPS if (high - low) / (unit * times) <= 5.001)
         counts = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
+        spec = spec or f",.{max(0, -math.floor(math.log10(step) + 1e-9))}f"
         ticks = {step * count: format(step * count, spec) for count in counts}
         return cls(title, min(ticks), max(ticks), ticks)
 
@@ -55,7 +56,8 @@ class Axis:
             return math.log10(max(value, 1e-4))
 
         places = [scale(value) for value in values]
-        low, high = min(places) - 0.15, max(places) + 0.25
+        margin = max(0.15, (0.9 - max(places) + min(places)) / 2)  # room for three ticks
+        low, high = min(places) - margin, max(places) + margin + 0.1
         multiples = (1, 2, 5) if high - low < 1.7 else (1, 3) if high - low < 2.6 else (1,)
         rounds = [times * 10.0**power for power in range(-4, 7) for times in multiples]
         return cls(title, low, high, {v: duration(v) for v in rounds if low <= scale(v) <= high}, scale)

@@ -33,7 +33,7 @@ class Documents:
                     f"got {given:,} documents, but {n_docs:,} were fitted; pass the same ones, in the same order"
                 )
         if ids is not None and not with_text and isinstance(docs, list) and _are_quotes(ids, docs):
-            ids = range(1, n_docs + 1)
+            ids = [f"#{place + 1}" for place in range(n_docs)]
         return cls([str(id) for id in (range(n_docs) if ids is None else ids)], docs, with_text)
 
     @property
@@ -70,4 +70,4 @@ def _bytes_in_page(texts: list[str]) -> int:
 
 def _are_quotes(ids: Any, texts: list[str]) -> bool:
     """Whether the ids were taken from the text, as when a subject line serves as both."""
-    return 2 * sum(str(id) in text for id, text in zip(ids, texts, strict=True)) > len(texts)
+    return 2 * sum(not id.isdigit() and id in text for id, text in zip(ids, texts, strict=True)) > len(texts)

@@ -65,15 +65,16 @@ def _on_a_ring(links: sp.csr_matrix, groups: np.ndarray) -> np.ndarray:
     return np.c_[np.cos(angles), np.sin(angles)]
 
 
-def place_names(places: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
-    """The middle of each cluster's densest part; the mean of a split cluster could lie outside it."""
-    middles = np.zeros((k, 2))
+def find_cores(places: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """The x, y and radius of each cluster's densest half. The mean of a split cluster could lie outside it."""
+    cores = np.zeros((k, 3))
     for label, rows in enumerate(group_members(labels, k)):
         if len(rows):
             some = places[rows[:: len(rows) // 300 + 1]]
             distances, near = KDTree(some).query(some, list(range(1, len(some) // 2 + 2)))
-            middles[label] = some[near[distances[:, -1].argmin()]].mean(axis=0)
-    return middles
+            densest = distances[:, -1].argmin()
+            cores[label] = *some[near[densest]].mean(axis=0), distances[densest, -1]
+    return cores
 
 
 def pick_colours(middles: np.ndarray) -> list[str]:

@@ -110,13 +110,13 @@ def _points(model: Any, documents: Documents, drawn: np.ndarray) -> Points:
 def _map(points: Points, labels: np.ndarray, k: int) -> dict[str, Any]:
     neighbors, scores = related_neighbors(points, _N_LINKS)
     places = layout.place_documents(neighbors, labels)
-    middles = layout.place_names(places, labels, k)
+    cores = layout.find_cores(places, labels, k)
     shown = zip(neighbors[:, :_N_NEIGHBORS].tolist(), scores[:, :_N_NEIGHBORS].tolist(), strict=True)
     return {
         "places": places.round(4).tolist(),
         "labels": labels.tolist(),
-        "middles": middles.round(4).tolist(),
-        "colours": layout.pick_colours(middles),
+        "cores": cores.round(4).tolist(),
+        "colours": layout.pick_colours(cores[:, :2]),
         "neighbours": [
             [(row, float(f"{score:.3g}")) for row, score in zip(*pair, strict=True) if row >= 0]
             for pair in shown
@@ -162,7 +162,7 @@ def _cohesion(
     # A few tight clusters must not wash out the rest.
     low, high = closeness.min(), max(np.quantile(closeness.diagonal(), 0.75), np.quantile(closeness, 0.9))
     shades = ((closeness - low) / (high - low or 1)).clip(0, 1)
-    order = charts.alike_together(shades)
+    order = charts.alike_together(shades - shades.mean(axis=0) - shades.mean(axis=1, keepdims=True))
     cells, spec = np.ix_(order, order), ".3f" if np.abs(matrix).max() < 10 else ".3g"
     heat = charts.heat_map([names[label] for label in shown[order]], matrix[cells], shades[cells], spec)
     ends = points.measure.closeness(np.array([low, high])) if points else (low, high)

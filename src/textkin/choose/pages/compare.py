@@ -54,7 +54,9 @@ def _method(study: Study, task: str) -> str:
     rounds = study.rounds[task]
     if task == "cluster":
         agreement = (
-            "NMI runs from 0 to 1, where the clusters match the labels. " if study.data.targets else ""
+            "NMI runs from 0 to 1, where the clusters match the labels. "
+            if study.data.targets
+            else "Without labels the score is only a proxy: how well clusters keep near documents together. "
         )
         return (
             f"{agreement}Each score is the mean of {len(rounds)} rounds, "

@@ -16,7 +16,7 @@ from textkin.measures.lookup import get_measure
 
 _PAPERS_MEASURES = ("cosine", "euclidean", "smtp")
 _N_PANELS, _PER_CLASS = 4, 300
-_MOST_TIMED, _N_QUERIES, _N_SIZES = 4_000, 200, 5
+_MOST_TIMED, _N_QUERIES, _N_SIZES, _REPEATS = 4_000, 200, 5, 3
 
 
 def two_classes(study: Study, ranked: list[Result]) -> dict[str, Any] | None:
@@ -91,12 +91,12 @@ def timings(study: Study, leaders: list[Result]) -> dict[str, Any] | None:
         with suppress(InputError):  # Naive Bayes takes no signed rows
             points, queries = encode(measure)
             times = []
-            for size in [sizes[0], *sizes, *sizes]:  # the first run only warms up
+            for size in [sizes[0], *sizes * _REPEATS]:  # the first run only warms up
                 started = time.perf_counter()
                 model = LEARNERS[learner].build(measure=measure, n_jobs=study.options["n_jobs"])
                 model.fit(points[:size], strata[training[:size]]).predict(queries[:])
                 times.append(time.perf_counter() - started)
-            seconds[name] = np.reshape(times[1:], (2, -1)).min(axis=0).tolist()
+            seconds[name] = np.reshape(times[1:], (_REPEATS, -1)).min(axis=0).tolist()
     return {"sizes": sizes, "seconds": seconds, "n_queries": len(scored)} if seconds else None
 
 

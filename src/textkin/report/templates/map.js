@@ -21,12 +21,16 @@ const onScreen = ([x, y]) => [x * view.scale + view.x, y * view.scale + view.y];
 
 const MOST_NAMES = 1000;
 const tags = largestFirst.filter((label) => label >= 0).slice(0, MOST_NAMES).map((label) => {
-  const button = element("button", { dir: "auto", tabIndex: -1 }, nameOf(label));
+  const [first, ...rest] = nameOf(label).split(/(?=, )/);
+  const button = element("button", { dir: "auto", tabIndex: -1 }, first, element("span", {}, ...rest));
+  button.dataset.tip = nameOf(label);
   button.dataset.cluster = label;
   button.style.setProperty("--mark", colourOf(label));
   return { label, button };
 });
 byId("names").append(...tags.map(({ button }) => button));
+const measureNames = () => tags.forEach((tag) => (tag.size = [tag.button.offsetWidth, tag.button.offsetHeight]));
+measureNames();
 
 function frame(rows) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
@@ -36,7 +40,7 @@ function frame(rows) {
       const skipped = Math.floor(sorted.length * trimmed);
       return [sorted[skipped], sorted.at(-1 - skipped)];
     });
-    const scale = Math.min((width - 70) / (right - left || 0.1), (height - 70) / (bottom - top || 0.1));
+    const scale = Math.min((0.92 * width) / (right - left || 0.1), (height - 70) / (bottom - top || 0.1));
     return [(left + right) / 2, (top + bottom) / 2, scale];
   };
   view.wholeScale = fit(everyRow, 0)[2];
@@ -100,20 +104,31 @@ function drawDots() {
   }
 }
 
-// Larger clusters are named first, and zooming in makes room for the rest.
+// Larger clusters are named first, by one phrase if the map is crowded. Zooming in makes room for the rest.
 function drawNames() {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   const taken = [{ left: width - 48, right: width, top: 0, bottom: 108 }];
-  const around = (x, y, across, down) => ({ left: x - across, right: x + across, top: y - down, bottom: y + down });
   if (view.chosen !== null) taken.push(around(...onScreen(data.places[view.chosen]), 14, 14));
   const lit = view.lit && new Set(view.lit.map((row) => data.labels[row]));
-  const gap = tags.length > 30 ? 9 : 2;
+  const roomPerName = (width * height * (view.scale / view.wholeScale) ** 2) / (lit?.size ?? tags.length);
+  const isCrowded = roomPerName < 18000;
+  if (byId("names").classList.contains("short") !== isCrowded) {
+    byId("names").classList.toggle("short");
+    measureNames();
+  }
+  const gap = roomPerName < 6000 ? 8 : 2;
+  // On a sparse map every dot counts, so a name steps aside for them.
+  const dots = everyRow.length < 400 ? data.places.map((place) => around(...onScreen(place), 4, 4)) : [];
+  const hidden = (box) => dots.filter((dot) => overlap(box, dot)).length;
+  const shifts = gap > 2 ? [0] : [0, -12, 12, -24, 24, -36, 36, ...(dots.length ? [-50, 50, -65, -80] : [])];
   for (const { label, button, size } of tags) {
-    const [x, y] = onScreen(data.middles[label]);
+    const radius = data.cores[label][2] * view.scale;
+    const [x, middle] = onScreen(data.cores[label]);
+    const y = radius < 24 ? middle - radius - size[1] / 2 - 4 : middle; // a small cluster would vanish under its name
     const across = Math.min(Math.max(x, size[0] / 2 + 4), width - size[0] / 2 - 4);
-    const shifts = tags.length > 30 ? [0] : [0, -0.6, 0.6, -1.2, 1.2];
     const box = x > 0 && x < width && (!lit || lit.has(label)) && shifts
-      .map((shift) => around(across, y + shift * size[1], size[0] / 2 + gap, size[1] / 2 + gap))
+      .map((shift) => around(across, y + shift, size[0] / 2 + gap, size[1] / 2 + gap))
+      .sort((a, b) => hidden(a) - hidden(b))
       .find((box) => box.top > 0 && box.bottom < height && !taken.some((other) => overlap(box, other)));
     button.style.visibility = box ? "" : "hidden";
     if (!box) continue;
@@ -183,6 +198,6 @@ byId("zoom-out").addEventListener("click", () => zoom(1 / 1.6));
 byId("zoom-all").addEventListener("click", () => frame(everyRow));
 
 new ResizeObserver(() => {
-  for (const tag of tags) tag.size = [tag.button.offsetWidth, tag.button.offsetHeight];
+  measureNames();
   frame(view.framed);
 }).observe(canvas);

@@ -2,6 +2,7 @@
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
+const around = (x, y, across, down) => ({ left: x - across, right: x + across, top: y - down, bottom: y + down });
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
 function showTip(text, x, y) {
@@ -69,34 +70,42 @@ for (const heat of all(".heat")) {
 // Each name takes the nearest free place around its point. One with no room is left to the tip.
 function spreadNames(frame) {
   const points = all(".named", frame);
-  const plot = frame.firstElementChild.getBoundingClientRect();
-  const dots = points.map((point) => point.querySelector("circle").getBoundingClientRect());
-  const taken = [...dots];
+  const { left, right, top, bottom } = frame.getBoundingClientRect();
+  const dots = points.map((point) => {
+    const { x, y, width } = point.querySelector("circle").getBoundingClientRect();
+    return { x: x + width / 2, y: y + width / 2 };
+  });
+  // Twelfths of a turn, clockwise from the right. A falling curve passes through the sides of its points.
+  const turns = frame.querySelector(".curve") ? [10, 4, 9, 3] : [0, 6, 9, 3, 11, 1, 7, 5, 10, 2, 8, 4];
+  const taken = [];
   points.forEach((point, index) => {
     const [line, , text] = point.children;
-    const width = text.getComputedTextLength();
-    const [x, y] = [dots[index].x + dots[index].width / 2, dots[index].y + dots[index].height / 2];
-    const places = [8, 20, 34, 50, 68].flatMap((reach) =>
-      [0, 6, 9, 3, 11, 1, 7, 5, 10, 2, 8, 4].map((hour) => {
-        const [cos, sin] = [Math.cos((hour * Math.PI) / 6), Math.sin((hour * Math.PI) / 6)];
-        const left = x + reach * cos - (cos > 0.1 ? 0 : cos < -0.1 ? width : width / 2);
-        const top = y + (reach + 6) * sin - 7;
-        return { left, top, right: left + width, bottom: top + 14, reach, cos, sin };
+    const [{ x, y }, width] = [dots[index], text.getComputedTextLength()];
+    const own = around(x, y, 8, 8);
+    const others = dots.filter((dot) => dot !== dots[index]).map((dot) => around(dot.x, dot.y, 11, 8));
+    const places = [8, 20, 34, 50, 68, 88].flatMap((reach) =>
+      turns.map((turn) => {
+        const [cos, sin] = [Math.cos((turn * Math.PI) / 6), Math.sin((turn * Math.PI) / 6)];
+        const [dx, dy] = [reach * cos, reach * sin];
+        const side = Math.sign(Math.round(2 * cos));
+        const box = around(x + dx + (side * width) / 2, y + dy + 6 * sin, width / 2 + 2, 7);
+        const leader = reach > 8 ? [0.3, 0.45, 0.6, 0.75, 0.9].map((part) => around(x + part * dx, y + part * dy, 2, 2)) : [];
+        return { box, leader, dx, dy };
       }),
     );
     const place = places.find(
-      (box) =>
-        box.left > plot.left && box.right < plot.right + 16 && box.top > plot.top - 12 && box.bottom < plot.bottom + 4 &&
-        !taken.some((other) => overlap(box, other)),
+      ({ box, leader }) =>
+        box.left > left + 46 && box.right < right && box.top > top - 4 && box.bottom < bottom - 20 &&
+        !others.some((dot) => overlap(box, dot) || (!overlap(dot, own) && leader.some((part) => overlap(part, dot)))) &&
+        ![box, ...leader].some((part) => taken.some((other) => overlap(part, other))),
     );
     text.style.visibility = place ? "" : "hidden";
-    const reach = place?.reach > 8 ? place.reach - 2 : 0;
-    line.setAttribute("x2", reach && reach * place.cos);
-    line.setAttribute("y2", reach && reach * place.sin);
+    line.setAttribute("x2", place?.leader.length ? 0.9 * place.dx : 0);
+    line.setAttribute("y2", place?.leader.length ? 0.9 * place.dy : 0);
     if (!place) return;
-    taken.push(place);
-    text.setAttribute("x", place.left - x);
-    text.setAttribute("y", place.top - y + 11);
+    taken.push(place.box, ...place.leader);
+    text.setAttribute("x", place.box.left + 2 - x);
+    text.setAttribute("y", place.box.top + 11 - y);
   });
 }
 
