@@ -124,7 +124,7 @@ def _align(a: Any, b: Any, left: Any, right: Any, heads: Any, following: Any) ->
 
 
 @inlined
-def _chain(words: Any, at: int, n_chains: int) -> np.int64:
+def _chain(words: Any, at: int, n_chains: int) -> Any:
     return np.int64(
         np.uint32(np.uint64(words[at]) * np.uint64(2654435761) + words[at + 1]) % np.uint32(n_chains)
     )
