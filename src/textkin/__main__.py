@@ -1,3 +1,3 @@
-from textkin.cli import main
+from textkin.cli import run
 
-main(prog_name="textkin")
+run()

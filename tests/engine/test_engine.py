@@ -128,3 +128,11 @@ def test_a_second_process_compiles_nothing():
         for _ in range(2)
     ]
     assert runs[1].stdout.strip() == "0", runs[1].stderr
+
+
+@pytest.mark.parametrize("name", ["cosine", "euclidean", "smtp"])
+def test_a_template_that_ties_every_pair(name):
+    n_docs = 3000
+    rows = sp.hstack([np.ones((n_docs, 50)), sp.eye_array(n_docs)])
+    indices = tk.nearest(rows, k=3, measure=name).indices
+    assert indices[:3].tolist() == [[1, 2, 3], [0, 2, 3], [0, 1, 3]] and (indices[3:] == [0, 1, 2]).all()

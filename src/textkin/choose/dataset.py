@@ -76,7 +76,7 @@ class Dataset:
     def strata(self) -> np.ndarray | None:
         """Each row's class; with several labels, its rarest."""
         if self.targets is None or not self.targets.is_multilabel:
-            return self.targets and self.targets.codes
+            return self.targets.codes if self.targets else None
         return np.where(self.targets.codes, self.targets.priors, 2).argmin(axis=1)
 
     def classification_rounds(self, n_folds: int, seed: int) -> list[Round]:

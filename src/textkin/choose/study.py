@@ -58,7 +58,8 @@ class Study:
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        rows, score_names = [], {}
+        rows = []
+        score_names: dict[str, float] = {}
         for task, results in self.results.items():
             overall = _verdicts(results)
             among_measures = _verdicts([result for result in results if not result.trial.learner.is_baseline])

@@ -1,5 +1,7 @@
 """The command line. Commands import the library only when they run, so that --help is instant."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -36,12 +38,12 @@ def main() -> None:
     """Find similar documents, classify and cluster them, and learn which measure suits them."""
 
 
-main.add_command(compare)
-main.add_command(similar)
-main.add_command(dedupe)
-main.add_command(explain)
-main.add_command(train)
-main.add_command(predict)
-main.add_command(cluster)
-main.add_command(stream)
-main.add_command(measures)
+for command in (compare, similar, dedupe, explain, train, predict, cluster, stream, measures):
+    main.add_command(command)
+
+
+def run() -> None:
+    # Imports leave hundreds of thousands of lasting objects, and sweeping them is a fifth of a small run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main(prog_name="textkin")

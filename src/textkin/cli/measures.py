@@ -70,7 +70,8 @@ def _axioms(corpus: "Corpus", measure: "Measure", seed: int, jobs: int | None) -
             "tried": axiom.n_tried,
             "ids": ", ".join(
                 f"{name}={corpus.ids[row]}" for name, row in zip("xyz", axiom.rows, strict=False)
-            ),
+            )
+            or None,
             "counterexample": axiom.counterexample,
         }
         for axiom in check_metric(corpus, measure, random_state=seed, n_jobs=jobs)

@@ -92,7 +92,8 @@ def _scorer(term: Any, n_sums: int, keep: bool) -> Any:
 
 
 def _reduce_keys(formula: Formula, rows: Rows, table: Table, n_jobs: int | None, reduce: Any) -> None:
-    dtype, k = table.values.dtype.type, len(table.stats)
+    dtype: Any = table.values.dtype.type
+    k = len(table.stats)
     code = compile_formula(formula, dtype)
     score_rows = _scorer(inlined(formula.term), formula.n_sums, formula.is_built_in)
 

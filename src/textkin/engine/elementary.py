@@ -7,7 +7,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-_OPTIONS = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}, "_nrt": False}
+_OPTIONS: Any = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}, "_nrt": False}
 
 
 def log(x: Any) -> Any:

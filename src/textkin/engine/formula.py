@@ -174,7 +174,8 @@ def _accumulate(term: Any, n_sums: int, costly: bool, dtype: Any, keep: bool) ->
         size: int, full_size: int, sums: Any, parts: Any,
     ) -> float:  # fmt: skip
         """Add one query's terms to the sums of a tile's documents. Returns the postings visited."""
-        one, visits = dtype(1), 0
+        one = dtype(1)
+        visits: Any = 0
         for p in range(len(terms)):
             if terms[p] >= len(stops):
                 break  # unseen terms come last

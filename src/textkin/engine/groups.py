@@ -46,7 +46,7 @@ def group_sums(matrix: sp.csr_array, labels: np.ndarray, k: int) -> tuple[sp.csr
 @kernel
 def _sum_rows(
     indptr: Any, indices: Any, data: Any, members: Any, tally: Any, terms: Any, sums: Any, counts: Any
-) -> int:
+) -> Any:
     for row in members:
         for p in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             tally[indices[p], 0] += data[p]

@@ -13,7 +13,7 @@ from textkin.engine.formula import Formula, compile_formula, product
 from textkin.engine.prefix import PrefixFilter, prefix_filter
 from textkin.engine.rows import Rows
 from textkin.engine.tiles import Tile, build_tile, growing, new_scratch, tile_spans
-from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thread_count
+from textkin.runtime.threads import run_blocks, single_threaded_blas, spans
 
 _QUERY_BLOCK = 512
 _BLOCK_SCORES = 2**21
@@ -82,17 +82,22 @@ class VectorIndex:
 
     def nearest(self, queries: Rows, k: int, own: bool) -> Neighbors:
         # Short texts touch few documents, so float64 from the start is cheaper than scoring twice.
-        dtype = np.float64 if self._is_short else self._precision(queries)
-        code = compile_formula(self.formula, dtype)
-        screens = dtype is np.float32 or code.cancels or self._blas
+        leaders = self._leaders(queries, k, own, np.float64 if self._is_short else self._precision(queries))
+        keys, indices = leaders.best_keys, leaders.best_rows
+        if (tied := leaders.close_calls > top_k.MOST_CLOSE_CALLS + k).any():
+            again = self._leaders(queries._replace(blank=~tied), k, own, np.float64)
+            keys[tied], indices[tied] = again.best_keys[tied], again.best_rows[tied]
+        if self.formula.is_distance and self.formula.unrelated < np.inf:
+            keys[(indices < 0) & ~queries.blank[:, None]] = self.formula.key(self.formula.unrelated)
+            fill_with_lowest_rows(indices, np.flatnonzero(~self.rows.blank), own, ~queries.blank)
+        keys[indices < 0] = np.nan
+        return Neighbors(indices, self.formula.to_scores(keys))
+
+    def _leaders(self, queries: Rows, k: int, own: bool, dtype: type) -> top_k.Leaders:
+        code, screens = compile_formula(self.formula, dtype), dtype is np.float32
         leaders = top_k.no_leaders(queries.size, k, dtype, screens)
-        if (
-            own
-            and queries is self.rows
-            and len(queries.terms) > _WORTH_MIRRORING
-            and not self._is_short
-            and self.formula.symmetric
-        ):
+        is_long = len(queries.terms) > _WORTH_MIRRORING and not self._is_short
+        if own and queries is self.rows and is_long and self.formula.symmetric:
             self._join_with_itself(leaders, dtype)
         else:
             self._scan(queries, dtype, partial(_offer_tiles, own, leaders, 0))
@@ -107,18 +112,13 @@ class VectorIndex:
             )
 
         run_blocks(decide, spans(queries.size, _QUERY_BLOCK), self.n_jobs)
-        keys, indices = leaders.best_keys, leaders.best_rows
-        if self.formula.is_distance and self.formula.unrelated < np.inf:
-            keys[(indices < 0) & ~queries.blank[:, None]] = self.formula.key(self.formula.unrelated)
-            fill_with_lowest_rows(indices, np.flatnonzero(~self.rows.blank), own, ~queries.blank)
-        keys[indices < 0] = np.nan
-        return Neighbors(indices, self.formula.to_scores(keys))
+        return leaders
 
     def _join_with_itself(self, leaders: top_k.Leaders, dtype: type) -> None:
         """Score each pair once: a wave of rows meets itself and the earlier rows, which then hear of it."""
         code, tiles = compile_formula(self.formula, dtype), self._tiles_in(dtype)
         wave = max(_SMALLEST_WAVE, self.rows.size // 32)
-        height = min(_QUERY_BLOCK, -(-wave // (4 * thread_count(self.n_jobs))))
+        height = min(_QUERY_BLOCK, -(-wave // 8))
         for number, whole in enumerate(tiles):
             for first, part in growing(whole, self.rows, wave):
                 blocks = [(first + a, first + b) for a, b in spans(part.first + part.size - first, height)]

@@ -6,9 +6,14 @@ None checks bounds: callers pad their arrays to a multiple of MASK_BITS or LANES
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.cpython.unsafe import numbers
+from numba.extending import models, register_model
+
+# Callers do not pass the typing context that these are declared with, which mypy cannot know.
+intrinsic: Any = extending.intrinsic
+trailing_zeros: Any = numbers.trailing_zeros
 
 MASK_BITS = 64
 LANES = 32
@@ -75,7 +80,9 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start loading array[offset] into the cache. An offset past the end is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_vector_at(context, builder, array, *values, 1), cgutils.voidptr_t)
+        address = builder.bitcast(
+            _vector_at(context, builder, array, values[0], values[1], 1), cgutils.voidptr_t
+        )
         hint = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
         read, keep_everywhere, data = map(cgutils.int32_t, (0, 3, 1))
         function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")

@@ -8,9 +8,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from textkin.engine.intrinsics import MASK_BITS, above, call
+from textkin.engine.intrinsics import MASK_BITS, above, call, trailing_zeros
 from textkin.runtime.jit import inlined, kernel
 
 _SPARSE_SHARE = 6  # below one visit per this many documents, finishing only the touched ones is quicker
@@ -18,7 +17,7 @@ _GRID = 1e12
 
 
 @inlined
-def on_grid(key: float, bounded: bool) -> float:
+def on_grid(key: Any, bounded: bool) -> Any:
     """Round to 12 digits, so that scores that are equal on paper tie, and 0.8 passes a threshold of 0.8."""
     if bounded:
         return np.rint(key * _GRID) / _GRID
@@ -47,6 +46,14 @@ def exact_key(code: Any, queries: Any, q: int, corpus: Any, row: int, sums: Any)
     right, b = entries(corpus, row)
     arguments = left, a, queries.stats[q], right, b, corpus.stats[row], code.setting, sums
     return settle(code, call(code.exact, arguments))
+
+
+@inlined
+def final_key(code: Any, queries: Any, q: int, corpus: Any, row: int, key: float, sums: Any) -> float:
+    """From a float64 tile key, which is exact unless most of its digits cancelled."""
+    if code.cancels and abs(key) <= 1e-4 * queries.magnitudes[q]:
+        return exact_key(code, queries, q, corpus, row, sums)
+    return settle(code, key)
 
 
 @inlined
@@ -81,7 +88,7 @@ def score_tile(code: Any, queries: Any, q: int, tile: Any, products: Any, scratc
 
 
 @inlined
-def _pack(terms: Any, tile: Any, scratch: Any) -> int:
+def _pack(terms: Any, tile: Any, scratch: Any) -> Any:
     """Move the sums of the documents that these terms touched to the front of scratch.parts.
 
     A document's second visit finds zeros, which finish as no match.
@@ -102,12 +109,12 @@ def _pack(terms: Any, tile: Any, scratch: Any) -> int:
 
 
 @inlined
-def row_at(tile: Any, scratch: Any, packed: bool, i: int) -> int:
+def row_at(tile: Any, scratch: Any, packed: bool, i: int) -> Any:
     return tile.first + (np.int64(scratch.touched[i]) if packed else i)
 
 
 @inlined
-def pop_lowest(mask: Any) -> tuple[int, Any]:
+def pop_lowest(mask: Any) -> tuple[Any, Any]:
     return np.int64(trailing_zeros(mask)), mask & (mask - np.uint64(1))
 
 
@@ -150,12 +157,9 @@ def keep_all(
         if queries.blank[q] and not code.is_distance:
             continue
         count, packed = score_tile(code, queries, q, tile, products[n], scratch)
-        cancelled = 1e-4 * queries.magnitudes[q] if code.cancels else -1.0
         for i in range(count):
             row = row_at(tile, scratch, packed, i)
-            key = settle(code, scratch.keys[i])
-            if abs(key) <= cancelled:
-                key = exact_key(code, queries, q, corpus, row, scratch.exact_sums)
+            key = final_key(code, queries, q, corpus, row, scratch.keys[i], scratch.exact_sums)
             if key > -np.inf:
                 keys[n, row] = key
 

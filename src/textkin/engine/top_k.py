@@ -17,8 +17,10 @@ from textkin.engine.intrinsics import (
     prefetch,
     store_lanes,
 )
-from textkin.engine.scan import entries, exact_key, pop_lowest, row_at, score_tile, settle, slack
+from textkin.engine.scan import entries, exact_key, final_key, pop_lowest, row_at, score_tile, settle, slack
 from textkin.runtime.jit import inlined, kernel
+
+MOST_CLOSE_CALLS = 300
 
 
 class Leaders(NamedTuple):
@@ -33,6 +35,8 @@ class Leaders(NamedTuple):
     best_rows: np.ndarray
     bars: np.ndarray
     """A screening key must be above this to matter."""
+    close_calls: np.ndarray
+    """Past k + MOST_CLOSE_CALLS a query is dropped, to be asked again in float64, where ties cost less."""
 
 
 class Mirrored(NamedTuple):
@@ -48,8 +52,10 @@ def empty_heaps(n_queries: int, k: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def no_leaders(n_queries: int, k: int, dtype: type, screens: bool) -> Leaders:
-    bars = np.full(n_queries + MASK_BITS, -np.inf, dtype)
-    return Leaders(*empty_heaps(n_queries, k * screens), *empty_heaps(n_queries, k), bars)
+    bars: np.ndarray = np.full(n_queries + MASK_BITS, -np.inf, dtype)
+    return Leaders(
+        *empty_heaps(n_queries, k * screens), *empty_heaps(n_queries, k), bars, np.zeros(n_queries, np.int64)
+    )
 
 
 @inlined
@@ -69,7 +75,8 @@ def _admit(
 ) -> None:
     rough, rough_rows = leaders.rough_keys[q], leaders.rough_rows[q]
     if not len(rough):
-        offer(leaders.best_keys[q], leaders.best_rows[q], settle(code, key), row)
+        key = final_key(code, queries, q, corpus, row, key, sums)
+        offer(leaders.best_keys[q], leaders.best_rows[q], key, row)
         _raise_bar(code, queries, q, leaders, leaders.best_keys[q, 0])
         return
     if key > leaders.bars[q] and key > rough[0] and _is_surely_a_match(code, queries, q, key):
@@ -79,6 +86,9 @@ def _admit(
         key, row = evicted
     if key > leaders.bars[q]:
         offer(leaders.best_keys[q], leaders.best_rows[q], exact_key(code, queries, q, corpus, row, sums), row)
+        leaders.close_calls[q] += 1
+        if leaders.close_calls[q] > MOST_CLOSE_CALLS + len(rough):
+            leaders.bars[q] = np.inf
 
 
 @inlined

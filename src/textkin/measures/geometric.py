@@ -11,7 +11,14 @@ from textkin.engine.groups import group_medians
 from textkin.engine.heap import offer
 from textkin.engine.rows import inverse, per_entry, row_sums, with_values
 from textkin.measures.centres import Centres, VectorCentres
-from textkin.measures.vector import DotMeasure, VectorMeasure, as_summed, cosine_over_union, over_mean, over_union
+from textkin.measures.vector import (
+    DotMeasure,
+    VectorMeasure,
+    as_summed,
+    cosine_over_union,
+    over_mean,
+    over_union,
+)
 from textkin.runtime.jit import kernel
 from textkin.runtime.settings import check_whole
 
@@ -68,7 +75,10 @@ class Manhattan(VectorMeasure):
     is_distance = signed = has_origin = by_default = True
     norm = "l1"
     costly = False
-    row = staticmethod(np.abs)
+
+    @staticmethod
+    def row(weights: np.ndarray) -> np.ndarray:
+        return np.abs(weights)
 
     @staticmethod
     def term(a: float, b: float) -> float:

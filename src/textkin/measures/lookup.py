@@ -11,7 +11,7 @@ from textkin.measures.base import Measure
 @cache
 def catalogue() -> dict[str, type[Measure]]:
     """The built-in measures, by name."""
-    exported = (getattr(textkin.measures, name) for name in textkin.measures.__all__ if name[0].isupper())
+    exported = (getattr(textkin.measures, name) for name in dir(textkin.measures) if name[0].isupper())
     declared = [kind for kind in exported if issubclass(kind, Measure) and hasattr(kind, "name")]
     return {kind.name: kind for kind in sorted(declared, key=lambda kind: kind.name)}
 

@@ -159,7 +159,7 @@ def fit_points(docs: Any, measure: Any, vectorizer: Any = None, n_jobs: int | No
         thread_count(n_jobs)
     measure, docs = copy.copy(get_measure(measure)), unwrap(docs)
     from_text = is_text(docs)
-    features = as_texts(docs) if from_text else measure.read_matrix(docs)
+    features: Any = as_texts(docs) if from_text else measure.read_matrix(docs)
     representation = representation_for(measure, from_text, vectorizer, n_jobs)
     if representation is not None:
         features = representation.fit_transform(features)

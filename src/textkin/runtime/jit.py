@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -16,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # NumPy's error model drops the zero-division test, which would keep loops from vectorising.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 # Without the runtime there are no atomic reference counts on arrays that threads share.
-_NO_ALLOCATION = {"_nrt": False}
+_NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
 
 _inlined: set[Any] = set()
 
@@ -53,7 +54,7 @@ def callback(function: Any, signature: Any, *, exact: bool, keep: bool) -> Any:
 
 def _compile(decorator: Callable[..., Any], function: FunctionType, keep: bool) -> Any:
     # Numba names the cache file after __qualname__ and watches only the function's own file.
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
     for path in sorted({__file__, *_source_files(function, set())}) if keep else ():
         digest.update(_contents(path))
     for cell in function.__closure__ or ():

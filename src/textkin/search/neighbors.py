@@ -42,8 +42,8 @@ def pairwise(
 
     The rows are the queries: vocabulary, idf and σ come from `others` when it is given.
     """
-    sides = (docs, None) if others is None else (others, docs)
-    corpus, queries = _place(*sides, measure, vectorizer, n_jobs)
+    collection, asked = (docs, None) if others is None else (others, docs)
+    corpus, queries = _place(collection, asked, measure, vectorizer, n_jobs)
     _check_size(len(corpus if queries is None else queries), len(corpus), "use nearest or pairs")
     return corpus.block(queries)
 
