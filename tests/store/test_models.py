@@ -137,10 +137,13 @@ def test_what_cannot_be_saved_leaves_the_old_file_whole(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_a_model_opens_in_a_process_that_cannot_unpickle():
+def test_loading_unpickles_nothing_but_numbas_own_cache():
     code = (
-        "import sys, textkin as tk\n"
-        "sys.addaudithook(lambda event, _: sys.exit(event) if event == 'pickle.find_class' else None)\n"
+        "import sys, traceback, textkin as tk\n"
+        "def watch(event, _):\n"
+        "    if event == 'pickle.find_class':\n"
+        "        assert any('numba' in frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))\n"
+        "sys.addaudithook(watch)\n"
         "print(type(tk.load(sys.argv[1])).__name__)"
     )
     path = FIXTURES / "v1" / "auto-classifier.textkin"
