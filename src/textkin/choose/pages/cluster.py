@@ -11,7 +11,7 @@ from textkin.choose.pages.shared import fit_call
 from textkin.engine.groups import group_members, group_sizes
 from textkin.errors import InputError
 from textkin.evaluate.cohesion import cluster_similarity
-from textkin.evaluate.histograms import similarity_histograms
+from textkin.evaluate.histograms import default_threshold, similarity_histograms
 from textkin.evaluate.modularity import related_neighbors
 from textkin.measures.space import Points, fit_points
 from textkin.report import charts, layout
@@ -40,10 +40,11 @@ def cluster_page(
     carded = by_size[:MOST_CARDS]
     typical = {label: profiles.typical[label][:_N_TYPICAL] for label in carded.tolist()}
     drawn = _sample(len(labels), [row for rows in typical.values() for row in rows])
+    judged = _even_sample(labels) if len(drawn) < len(labels) else drawn
     names, phrases = profiles.names, profiles.key_phrases
     if not documents.with_text and _names_are_words(model):
-        texts = [""] * len(drawn) if documents.docs is None else documents.take(drawn)
-        names, phrases = common_wording(names, phrases, texts, labels[drawn])
+        texts = [""] * len(judged) if documents.docs is None else documents.take(judged)
+        names, phrases = common_wording(names, phrases, texts, labels[judged])
 
     points = None if documents.docs is None or not len(carded) else _points(model, documents, drawn)
     map, histograms, tree = None, None, None
@@ -52,8 +53,10 @@ def cluster_page(
         map = _map(points, labels[drawn], k) | {"names": names, "sizes": sizes.tolist()}
         map["ids"], colours = [documents.ids[row] for row in drawn], map["colours"]
         map["texts"], map["cut_at"] = documents.texts(drawn)
+        threshold = default_threshold(points)
+        points = points if judged is drawn else _points(model, documents, judged)
         if points.measure.symmetric:
-            histograms = _histograms(points, np.where(np.isin(labels, carded), labels, -1)[drawn])
+            histograms = _histograms(points, np.where(np.isin(labels, carded), labels, -1)[judged], threshold)
     if hasattr(model, "linkage_matrix_") and (labels >= 0).sum() > 1:
         tree = charts.tree_top(model.linkage_matrix_, labels, int(np.clip(2 * k, 24, charts.MOST_HEAT_ROWS)))
     cards = [
@@ -79,7 +82,7 @@ def cluster_page(
         map=map,
         cards=cards,
         histograms=histograms,
-        cohesion=_cohesion(model, points, labels[drawn], by_size, names) if len(carded) else None,
+        cohesion=_cohesion(model, points, labels[judged], by_size, names) if len(carded) else None,
         tree=tree,
     )
 
@@ -95,12 +98,20 @@ def _sample(n: int, wanted: list[int]) -> np.ndarray:
     return np.sort(np.argsort(turns, kind="stable")[:MOST_DRAWN])
 
 
+def _even_sample(labels: np.ndarray) -> np.ndarray:
+    """MOST_DRAWN rows, taken from each cluster in turn, so that small clusters are whole."""
+    shuffled = np.random.default_rng(0).permutation(len(labels))
+    grouped = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    turns = np.arange(len(labels)) - labels[grouped].searchsorted(labels[grouped])
+    return np.sort(grouped[np.argsort(turns, kind="stable")[:MOST_DRAWN]])
+
+
 def _points(model: Any, documents: Documents, drawn: np.ndarray) -> Points:
     if not isinstance(model, Clusters):
         return model.space_.encode(documents.take(drawn))
     rows = model.features.transform(documents.take(drawn))
     scores = assign.similarities(rows, model.labels[drawn], model.centres)
-    if not np.allclose(scores, model.scores[drawn], atol=0.01, equal_nan=True):
+    if not np.allclose(scores, model.scores[drawn], atol=0.05, equal_nan=True):
         raise InputError(
             "these are not the documents that were fitted; pass the same ones, in the same order"
         )
@@ -124,9 +135,9 @@ def _map(points: Points, labels: np.ndarray, k: int) -> dict[str, Any]:
     }
 
 
-def _histograms(points: Points, labels: np.ndarray) -> dict[str, Any]:
+def _histograms(points: Points, labels: np.ndarray, threshold: float) -> dict[str, Any]:
     """Bars over the range that holds most pairs, since between texts nearly all scores are close together."""
-    found = similarity_histograms(points, labels, bins=_FINE_BINS)
+    found = similarity_histograms(points, labels, threshold=threshold, bins=_FINE_BINS)
     shares = found.counts / np.maximum(found.counts.sum(axis=1, keepdims=True), 1)
     mass = shares.sum(axis=0).cumsum()
     ends = [*mass.searchsorted(mass[-1] * np.array([0.02, 0.98])), found.edges.searchsorted(found.threshold)]

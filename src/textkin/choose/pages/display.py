@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -29,7 +30,7 @@ class HasPage(BaseEstimator):
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """Once fitted, the report takes the place of scikit-learn's diagram."""
-        if not any(name.endswith("_") for name in vars(self)):
+        if get_config()["display"] == "text" or not any(name.endswith("_") for name in vars(self)):
             return super()._repr_mimebundle_(**options)
         from textkin.report.page import in_notebook
 

@@ -13,10 +13,11 @@ from textkin.choose.trials import Encoder
 from textkin.classify.similarity_nb import SimilarityNB
 from textkin.errors import InputError
 from textkin.measures.lookup import get_measure
+from textkin.measures.space import Points
 
 _PAPERS_MEASURES = ("cosine", "euclidean", "smtp")
 _N_PANELS, _PER_CLASS = 4, 300
-_MOST_TIMED, _N_QUERIES, _N_SIZES, _REPEATS = 4_000, 200, 5, 3
+_MOST_TIMED, _N_QUERIES, _N_SIZES, _REPEATS = 4_000, 200, 5, 5
 
 
 def two_classes(study: Study, ranked: list[Result]) -> dict[str, Any] | None:
@@ -88,16 +89,26 @@ def timings(study: Study, leaders: list[Result]) -> dict[str, Any] | None:
     )
     contenders.append(("naive-bayes", "naive-bayes", get_measure(LEARNERS["naive-bayes"].only_measure)))
     for name, learner, measure in contenders:
-        with suppress(InputError):  # Naive Bayes takes no signed rows
+        with suppress(InputError):
             points, queries = encode(measure)
-            times = []
-            for size in [sizes[0], *sizes * _REPEATS]:  # the first run only warms up
-                started = time.perf_counter()
-                model = LEARNERS[learner].build(measure=measure, n_jobs=study.options["n_jobs"])
-                model.fit(points[:size], strata[training[:size]]).predict(queries[:])
-                times.append(time.perf_counter() - started)
-            seconds[name] = np.reshape(times[1:], (_REPEATS, -1)).min(axis=0).tolist()
+            if LEARNERS[learner].is_baseline:
+                measure.read_matrix(points.features)  # Naive Bayes takes no signed rows
+            model = LEARNERS[learner].build(measure=measure, n_jobs=study.options["n_jobs"])
+            seconds[name] = _best_times(model, points, strata[training], queries, sizes)
     return {"sizes": sizes, "seconds": seconds, "n_queries": len(scored)} if seconds else None
+
+
+def _best_times(model: Any, points: Points, codes: np.ndarray, queries: Points, sizes: list[int]) -> Any:
+    def timed(size: int) -> float:
+        started = time.perf_counter()
+        model.fit(points[:size], codes[:size]).predict(queries[:])  # a slice has nothing cached
+        return time.perf_counter() - started
+
+    timed(sizes[0])  # compiles
+    runs: list[list[float]] = []
+    while len(runs) < _REPEATS and np.sum(runs) < 1:  # only short times are noisy
+        runs.append([timed(size) for size in sizes])
+    return np.min(runs, axis=0).tolist()
 
 
 def _encoder(study: Study, training: np.ndarray, others: np.ndarray) -> Encoder:

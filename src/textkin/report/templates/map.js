@@ -74,6 +74,7 @@ function redraw() {
 function drawDots() {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  canvas.style.touchAction = view.scale > view.wholeScale ? "none" : ""; // else a finger scrolls the page
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   const size = Math.min(6, Math.max(1.1, Math.sqrt((width * view.scale) / view.wholeScale / everyRow.length) * 3.6));

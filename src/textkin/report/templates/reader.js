@@ -73,7 +73,7 @@ function listDocuments(status, rows) {
 
 function read(row) {
   const near = data.neighbours[row].map(([other, score]) => documentEntry(other, String(score)));
-  const text = data.texts && element("p", { className: "reading", dir: "auto", tabIndex: 0 }, ...marked(data.texts[row]));
+  const text = data.texts && element("p", { className: "reading scroll", dir: "auto", tabIndex: 0 }, ...marked(data.texts[row]));
   const children = [element("h3", { dir: "auto" }, data.ids[row]), clusterEntry(data.labels[row]), text ?? ""];
   const heading = near.length ? `Nearest documents, by ${data.unit}` : "No other document is like it";
   show("Document", [...children, element("h3", {}, heading), ...near], view.lit, row);
@@ -111,10 +111,12 @@ addEventListener("click", ({ target }) => {
   }
   if (chosen.document) read(Number(chosen.document));
   else {
-    const rows = members.get(Number(chosen.cluster));
+    const [x, y] = data.cores[chosen.cluster] ?? [0, 0];
+    const fromCore = (row) => Math.hypot(data.places[row][0] - x, data.places[row][1] - y);
+    const rows = members.get(Number(chosen.cluster)).sort((a, b) => fromCore(a) - fromCore(b));
     [search.value, patterns] = ["", []];
-    const size = data.sizes[chosen.cluster] > rows.length ? ` of ${data.sizes[chosen.cluster].toLocaleString("en")}` : "";
-    listDocuments(`${nameOf(chosen.cluster)}: ${counted(rows.length, "document")}${size}`, rows);
+    const sampled = data.sizes[chosen.cluster] > rows.length ? " in the sample" : "";
+    listDocuments(`${nameOf(chosen.cluster)}: ${counted(rows.length, "document")}${sampled}`, rows);
     frame(rows);
   }
   byId("panel").focus({ preventScroll: true });
