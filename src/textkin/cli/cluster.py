@@ -7,7 +7,7 @@ import click
 from textkin.choose.learners import LEARNERS
 from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
-from textkin.cli.models import build_learner, check_model_path, text_columns
+from textkin.cli.models import build_learner, check_model_path
 from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
 
@@ -27,6 +27,8 @@ _LISTED = 30
 )
 @click.option("--method", metavar="NAME", help=f"One of {_NAMES}. Default: auto.")
 @click.option("--measure", metavar="NAME", help="The method's measure. Alone, it implies kmeans.")
+@options.embed
+@options.embed_model
 @click.option("--save", metavar="MODEL", help="Also write a model for `textkin predict`.")
 @click.option("--keep-columns", is_flag=True, help="Carry the input's columns along.")
 @report_options
@@ -40,6 +42,8 @@ def cluster(
     clusters: int | None,
     method: str | None,
     measure: str | None,
+    embed: bool,
+    embed_model: str | None,
     save: str | None,
     keep_columns: bool,
     output: str | None,
@@ -65,6 +69,8 @@ def cluster(
     check_model_path(save, output, data)
     check_report(report, no_text, data, output, save)
     model = _plain_clusterer(method, measure, clusters, seed, jobs)
+    if model is not None and (embed or embed_model):
+        raise InputError("--embed is for the method auto; give any other method --measure embedding")
     if workers is not None:
         spread.check_clusterer(model, clusters)
     corpus = options.read_corpus(data, reading, workers)
@@ -73,14 +79,16 @@ def cluster(
     if workers is not None:
         grouping = spread.fit_clusterer(workers, model.set_params(n_clusters=clusters), corpus.docs)
     elif model is None:
-        model, grouping = _auto(corpus.docs, clusters, seed, jobs, as_estimator=save is not None)
+        model, grouping = _auto(
+            corpus.docs, clusters, seed, jobs, embed_model or embed, as_estimator=save is not None
+        )
     else:
         grouping = _fit(model, corpus.docs, clusters, seed, jobs)
     _summarise(grouping)
     if save is not None:
         from textkin.store.models import Saved, write_saved
 
-        write_saved(Saved(model, text_columns(corpus, reading), list(corpus.ids), grouping.profiles), save)
+        write_saved(Saved(model, corpus.text_columns, list(corpus.ids), grouping.profiles), save)
         log.info("Wrote the model to %s.", save)
     table = pl.DataFrame(
         {
@@ -115,15 +123,17 @@ def _plain_clusterer(
 
 
 def _auto(
-    docs: Any, k: int | None, seed: int, jobs: int | None, as_estimator: bool
+    docs: Any, k: int | None, seed: int, jobs: int | None, embed: str | bool, as_estimator: bool
 ) -> tuple[Any, "Grouping"]:
     """Only a model to save is worth the time that importing scikit-learn takes."""
     import textkin as tk
     from textkin.choose.clusterer.recipe import find_clusters
     from textkin.store.grouping import from_clusters
 
-    model = tk.AutoClusterer(k, random_state=seed, n_jobs=jobs).fit(docs) if as_estimator else None
-    clusters = model.model_ if model else find_clusters(docs, k, seed, jobs)
+    model = (
+        tk.AutoClusterer(k, random_state=seed, n_jobs=jobs, embed=embed).fit(docs) if as_estimator else None
+    )
+    clusters = model.model_ if model else find_clusters(docs, k, seed, jobs, embed)
     return model or clusters, from_clusters(clusters)
 
 

@@ -8,7 +8,7 @@ import click
 from textkin.choose.learners import LEARNERS, TASKS
 from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
-from textkin.cli.models import check_model_path, text_columns
+from textkin.cli.models import check_model_path
 from textkin.cli.reporting import check_report, report_options, write_report
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def compare(
     for sentence in study.summary():
         log.info("%s", sentence)
     if save is not None:
-        _save_winner(study, text_columns(corpus, reading), save)
+        _save_winner(study, corpus.text_columns, save)
     if report is not None:
         from textkin.choose.pages.compare import compare_page
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("textkin")
 
-_SCREEN_ROWS = 200
+SCREEN_ROWS = 200
 
 
 def printable(text: str) -> str:
@@ -73,11 +73,11 @@ def _show(frame: "pl.DataFrame") -> None:
         table.add_column(
             Text(printable(name)), justify="right" if dtype.is_numeric() else "left", overflow="fold"
         )
-    for row in frame.head(_SCREEN_ROWS).iter_rows():
+    for row in frame.head(SCREEN_ROWS).iter_rows():
         table.add_row(*(Text(_cell(value)) for value in row))
     Console().print(table)
-    if frame.height > _SCREEN_ROWS:
-        log.info("Showing %d of %s rows; use -o FILE or a pipe for all.", _SCREEN_ROWS, f"{frame.height:,}")
+    if frame.height > SCREEN_ROWS:
+        log.info("Showing %d of %s rows; use -o FILE or a pipe for all.", SCREEN_ROWS, f"{frame.height:,}")
 
 
 def _cell(value: Any) -> str:

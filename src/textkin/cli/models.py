@@ -13,10 +13,12 @@ from textkin.errors import InputError
 if TYPE_CHECKING:
     from textkin.corpus import Corpus
 
+_SET_BY_OPTIONS = {"measure", "vectorizer", "random_state", "n_jobs", "n_clusters"}
+
 
 def build_learner(spelling: str, task: str, measure: str | None, seed: int, jobs: int | None) -> Any:
     """The estimator for a NAME with any settings in brackets, as in knn(n_neighbors=5)."""
-    name, _, settings = spelling.strip().removesuffix(")").partition("(")
+    name, settings = options.name_and_settings(spelling)
     learner = get_learner(name, task)
     model = learner.build(random_state=seed, n_jobs=jobs)
     known = model.get_params(deep=False)
@@ -24,25 +26,8 @@ def build_learner(spelling: str, task: str, measure: str | None, seed: int, jobs
         if "measure" not in known:
             raise InputError(f"{learner.name} takes no measure; leave out --measure")
         model.set_params(measure=options.parse_measure(measure))
-    pairs = [setting.partition("=") for setting in settings.split(",") if setting.strip()]
-    chosen = {key.strip(): options._literal(value.strip()) for key, _, value in pairs}
-    settable = sorted(known.keys() - {"measure", "vectorizer", "random_state", "n_jobs", "n_clusters"})
-    if unknown := sorted(chosen.keys() - set(settable)):
-        raise InputError(
-            f"{learner.name} has no setting {unknown[0]!r}; its settings: {', '.join(settable) or 'none'}"
-        )
-    return model.set_params(**chosen)
-
-
-def text_columns(corpus: "Corpus", reading: dict[str, Any]) -> list[str]:
-    """The columns that the texts came from."""
-    from textkin.corpus.cells import as_text
-
-    if hasattr(corpus, "text_columns"):  # a folder that workers read
-        return corpus.text_columns
-    if reading["text"] or corpus.texts is None:
-        return [corpus.column(name).name for name in reading["text"]]
-    return [c.name for c in corpus.columns if as_text(c).fill_null("").to_list() == corpus.texts][:1]
+    options.check_settings(learner.name, settings, known.keys() - _SET_BY_OPTIONS)
+    return model.set_params(**settings)
 
 
 def read_like_training(

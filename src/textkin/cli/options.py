@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,6 +29,10 @@ seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Random seed. Default: 0."
 )
 jobs = click.option("--jobs", type=int, metavar="N", help="Threads. Default: all usable cores.")
+embed = click.option("--embed", is_flag=True, help="Use a sentence model too. It is downloaded on first use.")
+embed_model = click.option(
+    "--embed-model", metavar="NAME", help="Use this one: a folder or a Hugging Face name."
+)
 
 
 def reading(command: Callable[..., None]) -> Callable[..., None]:
@@ -48,17 +52,26 @@ def parse_measure(spelling: str) -> "Measure":
     """NAME or MODULE:CLASS, then any settings in brackets, as in smtp(penalty=0.01)."""
     from textkin.measures import get_measure
 
-    name, _, settings = spelling.strip().removesuffix(")").partition("(")
+    name, settings = name_and_settings(spelling)
     try:
         measure = get_measure(pkgutil.resolve_name(name) if ":" in name else name)
     except (ImportError, AttributeError) as error:
         raise InputError(f"cannot load the measure {name}: {error}") from error
+    check_settings(name, settings, measure.get_params())
+    return measure.set_params(**settings)
+
+
+def name_and_settings(spelling: str) -> tuple[str, dict[str, Any]]:
+    name, _, settings = spelling.strip().removesuffix(")").partition("(")
     pairs = [setting.partition("=") for setting in settings.split(",") if setting.strip()]
-    chosen = {key.strip(): _literal(value.strip()) for key, _, value in pairs}
-    if unknown := chosen.keys() - measure.get_params().keys():
-        known = ", ".join(measure.get_params()) or "none"
-        raise InputError(f"{name} has no setting {unknown.pop()!r}; its settings: {known}")
-    return measure.set_params(**chosen)
+    return name, {key.strip(): _literal(value.strip()) for key, _, value in pairs}
+
+
+def check_settings(name: str, settings: dict[str, Any], known: Collection[str]) -> None:
+    if unknown := sorted(settings.keys() - set(known)):
+        raise InputError(
+            f"{name} has no setting {unknown[0]!r}; its settings: {', '.join(sorted(known)) or 'none'}"
+        )
 
 
 def _literal(value: str) -> Any:

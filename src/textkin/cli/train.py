@@ -7,7 +7,7 @@ import click
 from textkin.choose.learners import LEARNERS
 from textkin.cli import options
 from textkin.cli.console import log
-from textkin.cli.models import build_learner, text_columns
+from textkin.cli.models import build_learner
 from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
 
@@ -22,8 +22,8 @@ _NAMES = ", ".join(name for name, learner in LEARNERS.items() if learner.task ==
     type=click.Choice(["fast", "normal", "thorough"], case_sensitive=False),
     help="How many learners to try and blend. Default: normal.",
 )
-@click.option("--embed", is_flag=True, help="Blend in a sentence model, which is downloaded on first use.")
-@click.option("--embed-model", metavar="NAME", help="Blend in this one: a folder or a Hugging Face name.")
+@options.embed
+@options.embed_model
 @click.option("--learner", metavar="NAME", help=f"One plain learner instead of the blend: {_NAMES}.")
 @click.option("--measure", metavar="NAME", help="The plain learner's measure. Alone, it implies knn.")
 @report_options
@@ -71,7 +71,7 @@ def train(
         under = f" under {model.space_.measure}" if "measure" in model.get_params() else ""
         log.info("Learner: %s%s", learner or "knn", under)
     ids = [corpus.ids[row] for row in training.rows]
-    write_saved(Saved(model, text_columns(corpus, reading), ids), output)
+    write_saved(Saved(model, corpus.text_columns, ids), output)
     log.info("Wrote the model to %s.", output)
     click.echo(training.summary())
     if report is not None:

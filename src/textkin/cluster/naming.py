@@ -14,7 +14,7 @@ from textkin.measures.space import unwrap
 from textkin.text.inputs import as_texts, is_text
 from textkin.text.language import WordRules
 from textkin.text.matrices import as_matrix
-from textkin.text.scripts import _UNSPACED_RANGES
+from textkin.text.scripts import UNSPACED_RANGES
 from textkin.text.tokens import Tokens, tokenize
 
 N_PHRASES = 10
@@ -25,7 +25,7 @@ _LONGEST_WORD = 30
 _MOST_WORDS, _MOST_CHARACTERS = 3, 8  # in a phrase, for scripts with and without spaces
 _CANDIDATES = 120
 _MOST_LABELS = 100_000
-_UNSPACED = re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in _UNSPACED_RANGES) + "]")
+_UNSPACED = re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED_RANGES) + "]")
 # No phrase runs across punctuation, and the parts of an address are not words.
 _BREAK = re.compile(r"https?://[!-~]+|www\.[!-~]+|@[!-~]+|[,;:()\[\]\"“”|，、；：（）《》「」]")
 

@@ -26,7 +26,8 @@ def make_corpus(table: Table, text: Sequence[str], label: str | None, id: str | 
     texts = joined_texts(table, text, ids) if text else None
     if texts is not None and not any(one.strip() for one in texts):
         raise InputError("it holds no text" if table.styled else all_blank(text))
-    return Corpus(ids, texts, table.matrix, _labels(frame[label]) if label else None, frame, table.skipped)
+    labels = _labels(frame[label]) if label else None
+    return Corpus(ids, texts, table.matrix, labels, frame, table.skipped, list(text))
 
 
 def all_blank(columns: Sequence[str]) -> str:

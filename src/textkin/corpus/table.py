@@ -44,6 +44,7 @@ class Corpus:
     labels   None; or a string per row, None where blank; or a list of strings per row if multi-label
     columns  all of the input's columns, with the same rows
     skipped  (where, reason) for each row or file that could not be used
+    text_columns  the names of the columns that the texts came from
     """
 
     ids: list[str]
@@ -52,6 +53,7 @@ class Corpus:
     labels: list[Any] | None
     columns: pl.DataFrame
     skipped: Skipped
+    text_columns: list[str] = field(default_factory=list)
 
     @property
     def docs(self) -> list[str] | csr_matrix:

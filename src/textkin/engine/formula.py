@@ -71,7 +71,7 @@ class Formula:
     def needs_overlap(self) -> bool:
         """Whether rows without a shared term always get the `unrelated` score, and can be skipped."""
         nothing = np.zeros(self.n_sums) if self.n_sums > 1 else np.float64(0)
-        finish = _with_setting(self.finish)
+        finish = with_setting(self.finish)
         probes = np.array([(1, 2), (3, 0.5), (1000, 7)])
         return all(finish(nothing, x, y, self.setting) == self.unrelated for x, y in probes)
 
@@ -129,7 +129,7 @@ _GET = {1: _get_one, 2: _get_two, 3: _get_three}
 
 
 @cache
-def _with_setting(finish: Callable[..., float]) -> Callable[..., float]:
+def with_setting(finish: Callable[..., float]) -> Callable[..., float]:
     inlined(finish)
     if len(inspect.signature(finish).parameters) == 4:
         return finish
@@ -143,7 +143,7 @@ def _with_setting(finish: Callable[..., float]) -> Callable[..., float]:
 
 @cache
 def compile_formula(formula: Formula, dtype: type) -> Code:
-    term, finish, n_sums = inlined(formula.term), _with_setting(formula.finish), formula.n_sums
+    term, finish, n_sums = inlined(formula.term), with_setting(formula.finish), formula.n_sums
     sign, keep = -1 if formula.is_distance else 1, formula.is_built_in
     lowest, highest = sorted(float(formula.key(bound)) for bound in formula.bounds)
     gap = formula.gap and inlined(formula.gap)

@@ -18,7 +18,7 @@ from textkin.measures.space import Points, Space
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.settings import check_number
 from textkin.text.counts import count_terms
-from textkin.text.language import WordRules, _stems
+from textkin.text.language import WordRules, stem_words
 from textkin.text.matrices import csr
 from textkin.text.scripts import fold
 from textkin.text.sentences import number, owners
@@ -107,7 +107,7 @@ class ConceptModel:
     def _read(self, texts: list[str]) -> tuple[sp.csr_array, list[str], list[list[Shares]]]:
         """The counts of the unstemmed words, those words, and what each stands for in each layer."""
         counts, words = count_terms(texts, self.rules.stop_words, n_jobs=self.n_jobs)
-        terms = [{stem: 1.0} for stem in (_stems(words, self.rules.stem) if self.rules.stem else words)]
+        terms = [{stem: 1.0} for stem in (stem_words(words, self.rules.stem) if self.rules.stem else words)]
         if isinstance(self.lexicon, dict):
             found = list(map(self.lexicon.get, words))
         else:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textkin.engine.formula import Formula, _with_setting
+from textkin.engine.formula import Formula, with_setting
 from textkin.engine.rows import Rows
 from textkin.errors import InputError
 from textkin.measures.adaptive import ProportionalAdaptive
@@ -134,7 +134,7 @@ def _weights(formula: Formula, sizes: np.ndarray, x: float, y: float) -> np.ndar
     first = np.eye(formula.n_sums)[0]
     if formula.n_sums == 1:
         return first
-    finish, steps = _with_setting(formula.finish), np.diag(_STEP * np.where(sizes > 0, sizes, 1))
+    finish, steps = with_setting(formula.finish), np.diag(_STEP * np.where(sizes > 0, sizes, 1))
     with np.errstate(all="ignore"):
         start, *moved = (finish(tuple(sums), x, y, formula.setting) for sums in (0 * first, *steps))
         slopes = (np.array(moved) - start) / steps.diagonal()

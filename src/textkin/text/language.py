@@ -138,7 +138,7 @@ class WordRules:
         term_of_word = np.full(len(strings), -1, np.int32)
         if self.stem:
             strings = [word for word in strings if word not in stops]
-            stems = _stems(strings, self.stem)
+            stems = stem_words(strings, self.stem)
             (term_of_word[kept],), terms = merge([Spans.of(stems)])
             if surface is not None:
                 totals = term_totals(blocks, len(term_of_word)) if totals is None else totals
@@ -152,7 +152,7 @@ class WordRules:
         return terms
 
 
-def _stems(words: list[str], language: str) -> list[str]:
+def stem_words(words: list[str], language: str) -> list[str]:
     # A stemmer is not safe to share between threads, and its cache is no use on distinct words.
     stem = Stemmer.Stemmer(language, 0).stemWord
     return [(len(word) <= _LONGEST_STEMMED and stem(word)) or word for word in words]

@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from textkin.corpus.styled import LOW
-from textkin.text.scripts import _UNSPACED_RANGES
+from textkin.text.scripts import UNSPACED_RANGES
 from textkin.text.tokens import Tokens, tokenize
 
 _PUNCTUATION = r"!-&(-/:-@\[-^`{-~«»\u2010-\u2018\u201a-\u2027\u3001-\u3004\uff01-\uff0f\uff1a-\uff1f"
-_UNSPACED = "".join(f"{chr(low)}-{chr(high)}" for low, high in _UNSPACED_RANGES)
+_UNSPACED = "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED_RANGES)
 _REST_OF_WORD = re.compile(rf"[^\s{_PUNCTUATION}{_UNSPACED}]*")
 
 

@@ -16,7 +16,7 @@ WHOLE_RUNS, CHARACTERS, CHARACTERS_AND_PAIRS = range(3)
 _LETTER, _MARK, _UNSPACED, _IGNORED, _EMOJI, _ASCII = range(1, 7)
 _NEXT_DOCUMENT = 0xFF  # never occurs in UTF-8
 
-_UNSPACED_RANGES = (
+UNSPACED_RANGES = (
     (0x0E00, 0x0EFF),  # Thai, Lao
     (0x1000, 0x109F),  # Myanmar
     (0x1780, 0x17FF),  # Khmer
@@ -103,7 +103,7 @@ def _classify(character: str) -> tuple[int, str]:
     if category in ("Mn", "Mc"):
         return _MARK, character
     if category[0] in "LN":
-        is_unspaced = category != "Nd" and any(low <= point <= high for low, high in _UNSPACED_RANGES)
+        is_unspaced = category != "Nd" and any(low <= point <= high for low, high in UNSPACED_RANGES)
         return _UNSPACED if is_unspaced else _LETTER, character
     if category in ("So", "Cn") and (0x2600 <= point <= 0x27BF or 0x1F300 <= point <= 0x1FAFF):
         return _EMOJI, character
