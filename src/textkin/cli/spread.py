@@ -1,5 +1,6 @@
 """What the commands do differently under --scheduler."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,10 @@ def _connect(context: click.Context, _: click.Parameter, address: str | None) ->
         return None
     from textkin.distributed.workers import connect
 
-    return context.with_resource(connect(address))
+    workers = context.with_resource(connect(address))
+    for name in ("distributed", "distributed.client"):  # a lost scheduler gets our one line, not tracebacks
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    return workers
 
 
 scheduler = click.option(

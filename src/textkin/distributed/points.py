@@ -115,11 +115,11 @@ class SpreadPoints(Points):
         def reassign(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             # Running sums round differently in another order, and one close call can change the clusters.
             # So the rows that move, which soon are few, come here and are added as on one machine.
-            moved = np.flatnonzero(labels != current)
-            movers = self[moved]
-            found = self.workers.results(movers._map(lambda part: part.rows))
-            for places, rows in zip(movers.places, found, strict=True):
-                sums.move(rows, current[moved[places]], labels[moved[places]])
+            moves = labels != current
+            movers = self._map(lambda part, moves: part[np.flatnonzero(moves)].rows, columns=[moves])
+            for places, rows in zip(self.places, self.workers.results(movers), strict=True):
+                moved = places[moves[places]]
+                sums.move(rows, current[moved], labels[moved])
             current[:] = labels
             return self.rowwise(partial(_closest, measure.table_of_means(sums, labels)))
 
