@@ -125,7 +125,8 @@ def tree_top(linkage: np.ndarray, labels: np.ndarray, n_leaves: int) -> dict[str
     """
     n, n_merges = len(labels), int((labels >= 0).sum()) - 1
     children = linkage[:, :2].astype(int).tolist()
-    leaves, joins = [], []
+    leaves: list[Branch] = []
+    joins = []
 
     def documents(node: int) -> list[int]:
         found, waiting = [], [node]

@@ -60,7 +60,7 @@ class Documents:
 
 
 def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[:length] + "…"
+    return text if len(text) <= length else text[:length].rstrip() + "…"
 
 
 def _bytes_in_page(texts: list[str]) -> int:

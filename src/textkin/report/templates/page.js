@@ -68,8 +68,7 @@ for (const heat of all(".heat")) {
 }
 
 // Each name takes the nearest free place around its point. One with no room is left to the tip.
-function spreadNames(frame) {
-  const points = all(".named", frame);
+function spreadNames(frame, points = all(".named", frame), tries = 4) {
   const { left, right, top, bottom } = frame.getBoundingClientRect();
   const dots = points.map((point) => {
     const { x, y, width } = point.querySelector("circle").getBoundingClientRect();
@@ -77,7 +76,7 @@ function spreadNames(frame) {
   });
   // Twelfths of a turn, clockwise from the right. A falling curve passes through the sides of its points.
   const turns = frame.querySelector(".curve") ? [10, 4, 9, 3] : [0, 6, 9, 3, 11, 1, 7, 5, 10, 2, 8, 4];
-  const taken = [];
+  const [taken, homeless] = [[], []];
   points.forEach((point, index) => {
     const [line, , text] = point.children;
     const [{ x, y }, width] = [dots[index], text.getComputedTextLength()];
@@ -89,7 +88,8 @@ function spreadNames(frame) {
         const [dx, dy] = [reach * cos, reach * sin];
         const side = Math.sign(Math.round(2 * cos));
         const box = around(x + dx + (side * width) / 2, y + dy + 6 * sin, width / 2 + 2, 7);
-        const leader = reach > 8 ? [0.3, 0.45, 0.6, 0.75, 0.9].map((part) => around(x + part * dx, y + part * dy, 2, 2)) : [];
+        const leader = [];
+        for (let along = 9; along < reach; along += 5) leader.push(around(x + along * cos, y + along * sin, 2, 2));
         return { box, leader, dx, dy };
       }),
     );
@@ -102,11 +102,13 @@ function spreadNames(frame) {
     text.style.visibility = place ? "" : "hidden";
     line.setAttribute("x2", place?.leader.length ? 0.9 * place.dx : 0);
     line.setAttribute("y2", place?.leader.length ? 0.9 * place.dy : 0);
-    if (!place) return;
+    if (!place) return homeless.push(point);
     taken.push(place.box, ...place.leader);
     text.setAttribute("x", place.box.left + 2 - x);
     text.setAttribute("y", place.box.top + 11 - y);
   });
+  // Those with no room choose first next time, after the winner.
+  if (tries && homeless.length && homeless.length < 4) spreadNames(frame, [...new Set([points[0], ...homeless, ...points])], tries - 1);
 }
 
 const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => spreadNames(target)));

@@ -26,7 +26,7 @@ function line(label, title, aside, className = "") {
 }
 
 function clusterEntry(label) {
-  const size = data.sizes[label]?.toLocaleString("en") ?? "";
+  const size = (data.sizes[label] ?? data.n_outside).toLocaleString("en");
   const entry = element("button", { className: "entry" }, line(label, nameOf(label), size));
   entry.dataset.cluster = label;
   return entry;
