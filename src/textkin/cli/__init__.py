@@ -17,6 +17,7 @@ from textkin.cli.similar import similar
 from textkin.cli.stream import stream
 from textkin.cli.train import train
 from textkin.errors import InputError
+from textkin.runtime.interrupts import INTERRUPTED, exit_soon_after_interrupt
 
 
 class _Commands(click.Group):
@@ -28,6 +29,8 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
         except MemoryError as error:
             raise click.ClickException(f"out of memory. {error}") from None
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
 
 
 @click.group(
@@ -46,4 +49,5 @@ def run() -> None:
     # Imports leave hundreds of thousands of lasting objects, and sweeping them is a fifth of a small run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    exit_soon_after_interrupt()
     main(prog_name="textkin")

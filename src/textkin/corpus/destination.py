@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import InputError
+from ..runtime.interrupts import drafts
 from .folders import walk
 
 PathLike = str | os.PathLike[str]
@@ -52,6 +53,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     check_destination(path)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".textkin-{os.urandom(6).hex()}{target.suffix}")
+    drafts.add(draft)
     try:
         mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
         draft.touch(0o666 if mode is None else 0o600, exist_ok=False)
@@ -66,3 +68,4 @@ def replacing(path: PathLike) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+        drafts.discard(draft)

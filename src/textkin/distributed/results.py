@@ -12,6 +12,7 @@ from textkin.corpus.destination import PathLike, check_destination
 from textkin.corpus.output import write_table
 from textkin.distributed.workers import Future, Workers
 from textkin.errors import InputError
+from textkin.runtime.interrupts import drafts
 
 
 def check_folder(folder: PathLike, inputs: Iterable[PathLike | None]) -> None:
@@ -30,6 +31,7 @@ def write_parts(workers: Workers, tables: Iterable[Future], folder: PathLike) ->
     """The folder gets its name only when it is complete. Returns its files, in the order of the rows."""
     target = Path(os.path.realpath(folder))
     draft = target.with_name(f".textkin-{os.urandom(6).hex()}")
+    drafts.add(draft)
     try:
         draft.mkdir()
         if target.exists():
@@ -46,6 +48,7 @@ def write_parts(workers: Workers, tables: Iterable[Future], folder: PathLike) ->
         raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+        drafts.discard(draft)
     logging.getLogger("textkin").info("Wrote %s rows to %s.", f"{n_rows:,}", folder)
     return sorted(target.iterdir())
 

@@ -1,0 +1,40 @@
+"""Ctrl-C for the command line, which must not wait for a long call into compiled code to return."""
+
+import os
+import shutil
+import signal
+import socket
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+INTERRUPTED = 130
+"""The exit status that shells give to Ctrl-C."""
+
+drafts: set[Path] = set()
+"""Unfinished files and folders, which an abrupt exit removes."""
+
+_SECONDS_TO_UNWIND = 0.25
+_SHOW_CURSOR = b"\x1b[?25h\n"  # a progress bar hides it
+
+
+def exit_soon_after_interrupt() -> None:
+    """End the process from a thread, unless KeyboardInterrupt does so first. Call it in the main thread."""
+    # Python runs signal handlers only between bytecodes, but writes to this socket at once.
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach())
+    threading.Thread(target=_watch, args=(reader,), daemon=True).start()
+
+
+def _watch(signals: socket.socket) -> None:
+    while signal.SIGINT not in signals.recv(64):
+        pass
+    time.sleep(_SECONDS_TO_UNWIND)
+    for draft in list(drafts):
+        with suppress(OSError):
+            shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+    if os.isatty(2):
+        os.write(2, _SHOW_CURSOR)
+    os._exit(INTERRUPTED)
