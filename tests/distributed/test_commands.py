@@ -31,7 +31,7 @@ def assert_same_table(on_cluster, tmp_path, *command):
         assert result.exit_code == 0, result.output
     assert pl.read_parquet(there).equals(pl.read_parquet(here))
     assert pl.read_parquet(parts).equals(pl.read_parquet(here))
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.rglob(".*"))
 
 
 def test_similar(on_cluster, folder, tmp_path):
@@ -127,7 +127,7 @@ def test_a_wrong_address_gets_one_line(folder, monkeypatch):
 
 def test_without_dask_the_message_names_the_extra(texts, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(tk.InputError, match=r"pip install 'textkin\[dask\]'"):
+    with pytest.raises(tk.InputError, match=r'pip install "\.\[dask\]"'):
         tk.nearest(texts, client=object())
 
 

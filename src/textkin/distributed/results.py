@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -28,29 +29,29 @@ def check_folder(folder: PathLike, inputs: Iterable[PathLike | None]) -> None:
 
 
 def write_parts(workers: Workers, tables: Iterable[Future], folder: PathLike) -> list[Path]:
-    """The folder gets its name only when it is complete. Returns its files, in the order of the rows."""
+    """The files appear only when all are complete. Returns them, in the order of the rows."""
     target = Path(os.path.realpath(folder))
-    draft = target.with_name(f".textkin-{os.urandom(6).hex()}")
+    # The draft is inside, as the folder may be the only place that the workers share.
+    draft, is_new = target / f".textkin-{os.urandom(6).hex()}", not target.exists()
     drafts.add(draft)
     try:
-        draft.mkdir()
-        if target.exists():
-            shutil.copymode(target, draft)
+        draft.mkdir(parents=True)
         writes = (
             workers.submit(_write, table, draft / f"part-{number:05}.parquet")
             for number, table in enumerate(tables)
         )
         n_rows = sum(workers.results(writes))
-        for unfinished in draft.glob(".*"):  # of a worker that was lost
-            unfinished.unlink()
-        draft.replace(target)
+        files = [file.replace(target / file.name) for file in sorted(draft.glob("part-*"))]
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):
+            if is_new:
+                target.rmdir()  # only if the job failed and left it empty
         drafts.discard(draft)
     logging.getLogger("textkin").info("Wrote %s rows to %s.", f"{n_rows:,}", folder)
-    return sorted(target.iterdir())
+    return files
 
 
 def _write(table: pl.DataFrame, path: Path) -> int:

@@ -101,7 +101,7 @@ def connect(client: Any) -> Iterator[Workers]:
         import dask
         from distributed import Client
     except ImportError as error:
-        raise InputError("running on a cluster needs Dask: pip install 'textkin[dask]'") from error
+        raise InputError('a cluster needs Dask; in a clone of textkin, run: pip install ".[dask]"') from error
     with ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}))
         if isinstance(client, str) and client.strip():  # given no address, Dask starts a local cluster
