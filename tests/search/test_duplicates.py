@@ -196,10 +196,26 @@ def test_a_large_family_of_edited_copies_is_not_boilerplate():
 
 def test_a_crowd_is_reported_and_its_exact_copies_are_found(caplog):
     rng = random.Random(0)
-    docs = [f"user {''.join(rng.choices('abcdefghijkl', k=12))} has signed in" for _ in range(1000)]
-    with caplog.at_level(logging.WARNING, "textkin"):
-        assert targets(docs + docs) == [-1] * 1000 + list(range(1000))
+    docs = [f"user {''.join(rng.choices('abcdefghijkl', k=12))} has signed in" for _ in range(1100)]
+    with caplog.at_level(logging.INFO, "textkin"):
+        assert targets(docs + docs) == [-1] * 1100 + list(range(1100))
     assert "lookalikes" in caplog.text
+
+
+@pytest.mark.parametrize(("n_hidden", "least_found"), [(200, 190), (2, 0)])
+def test_a_crowd_hides_at_most_a_twentieth_of_the_duplicates(n_hidden, least_found, caplog):
+    rng = random.Random(0)
+    names = ["".join(rng.choices("abcdefghijkl", k=12)) for _ in range(2000)]
+    docs = [f"user {name} has signed in" for name in names + [f"{name}z" for name in names[:n_hidden]]]
+    docs += docs[:100]
+    with caplog.at_level(logging.INFO, "textkin"):
+        exact = tk.duplicates(docs, exact=True).duplicate_of
+        assert exact.tolist() == [-1] * 2000 + [*range(n_hidden), *range(100)]
+        assert not caplog.text
+        found = tk.duplicates(docs).duplicate_of
+    assert np.count_nonzero(found[2000:-100] >= 0) >= least_found
+    assert np.mean(found[2000:] == exact[2000:]) >= 0.95
+    assert ("share of duplicates found" in caplog.text) == (n_hidden == 2)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from textkin.cli.snippets import with_snippets
     help="The score a duplicate needs. Default: 0.8; with --measure, 0.9.",
 )
 @click.option("--measure", metavar="NAME", help="Compare by this measure, not by the edits between texts.")
+@click.option("--exact", is_flag=True, help="Try every lookalike of each text, however long that takes.")
 @click.option("--keep-columns", is_flag=True, help="Carry the input's columns along.")
 @options.reading
 @options.output
@@ -26,6 +27,7 @@ def dedupe(
     data: str,
     threshold: float | None,
     measure: str | None,
+    exact: bool,
     keep_columns: bool,
     output: str | None,
     jobs: int | None,
@@ -49,7 +51,7 @@ def dedupe(
     textkin.corpus.check_output(output, [data])
     chosen = None if measure is None else options.parse_measure(measure)
     corpus = options.read_corpus(data, reading)
-    found = duplicates(corpus, threshold, chosen, n_jobs=jobs)
+    found = duplicates(corpus, threshold, chosen, exact=exact, n_jobs=jobs)
     ids, targets = pl.Series(corpus.ids), pl.Series(found.duplicate_of).replace(-1, None)
     scores = pl.Series(found.scores.round(6), nan_to_null=True)
     table = pl.DataFrame({"id": ids, "duplicate_of": ids.gather(targets), "score": scores})

@@ -38,6 +38,7 @@ def duplicates(
     measure: Any = None,
     *,
     vectorizer: Any = None,
+    exact: bool = False,
     n_jobs: int | None = None,
 ) -> Duplicates:
     """Go through the documents in order, and keep each one unless a kept one is within the threshold.
@@ -47,6 +48,9 @@ def duplicates(
     `vectorizer` implies cosine. A measure's threshold is in its own units; the default is 0.9 for a
     similarity of at most 1, and other measures need one.
 
+    Unless `exact`, the edit score compares a text in a large corpus with only some of very many lookalikes.
+    The share of duplicates found is then measured on a sample, held to 0.95 or more, and logged.
+
     A text without terms, such as ":-)", duplicates only an equal text. Empty texts are all kept.
     """
     docs = unwrap(docs)
@@ -55,7 +59,7 @@ def duplicates(
         if n_jobs is not None:
             thread_count(n_jobs)
         threshold = check_number("threshold", EDIT_THRESHOLD if threshold is None else threshold, 0.01, 1)
-        *columns, blank = near_copies(texts, threshold, n_jobs)
+        *columns, blank = near_copies(texts, threshold, exact, n_jobs)
         found, perfect = Duplicates(*columns), 1.0
     else:
         measure = get_measure("cosine" if measure is None else measure)

@@ -26,9 +26,15 @@ from textkin.search.edits import (
 )
 from textkin.search.wording import DECISIVE, Wording, hashed_runs, read_wording
 
+MOST_EXACT = 2_000
 MOST_LOOKALIKES = 64
-"""About how many kept texts that resemble a text are aligned with it, which keeps the time linear."""
+"""Past `MOST_EXACT` texts, about how many that resemble a text are aligned with it. This keeps the time linear."""
 
+LEAST_RECALL = 0.95
+"""The limit rises until a sample shows that this share of the duplicates is found."""
+
+_SAMPLE = 400
+_NO_LIMIT = 2**40
 _GLANCES = 128  # texts ruled out without aligning that count as one lookalike
 _RARE_USES = 32
 _SKETCH_WORDS = 16
@@ -56,8 +62,15 @@ class _Lists(NamedTuple):
     tried_by: np.ndarray
 
 
+class _Found(NamedTuple):
+    targets: np.ndarray
+    scores: np.ndarray
+    crowded: np.ndarray
+    """Which texts were kept without trying every candidate."""
+
+
 def near_copies(
-    texts: list[str], threshold: float, n_jobs: int | None
+    texts: list[str], threshold: float, exact: bool, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each text, the best earlier kept text within the threshold, or -1; their score; whether it is blank."""
     wording = read_wording(texts, n_jobs)
@@ -66,15 +79,36 @@ def near_copies(
     scratch = Scratch.for_length(int(np.diff(wording.starts).max(initial=0)))
     first_rows: dict[str, int] = {}
     twins = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], np.int64)
-    targets, scores = np.full(len(texts), -1), np.full(len(texts), np.nan)
-    arguments = wording, lists, scratch, twins, budgets, threshold, targets, scores
-    if crowded := sum(_assign(*span, *arguments) for span in spans(len(texts), _BLOCK)):
-        log.warning(
-            "Kept without trying all of their very many lookalikes, so perhaps duplicates: %s of %s.",
-            f"{crowded:,}",
-            f"{len(texts):,}",
+
+    def settle(rows: np.ndarray, limit: int, keeps: bool) -> _Found:
+        found = _Found(np.full(len(texts), -1), np.full(len(texts), np.nan), np.zeros(len(texts), bool))
+        lists.tried_by.fill(-1)
+        for start, stop in spans(len(rows), max(16, _BLOCK * MOST_LOOKALIKES // limit)):
+            _assign(rows[start:stop], limit, keeps, wording, lists, scratch, twins, budgets, threshold, found)
+        return found
+
+    limit = _NO_LIMIT if exact or len(texts) <= MOST_EXACT else MOST_LOOKALIKES
+    while True:
+        lists.heads.fill(-1)
+        found = settle(np.arange(len(texts)), limit, keeps=True)
+        if not len(crowded := np.flatnonzero(found.crowded)):
+            break
+        sample = np.random.default_rng(0).permutation(crowded)[:_SAMPLE]
+        missed = len(crowded) * np.mean(settle(sample, _NO_LIMIT, keeps=False).targets[sample] >= 0)
+        recall = 1 - missed / max(missed + np.count_nonzero(found.targets >= 0), 1)
+        if recall >= LEAST_RECALL:
+            log.info(
+                "Kept without trying all of their very many lookalikes: %s of %s. Trying all for %s of them "
+                "puts the share of duplicates found at %.3f; --exact tries all.",
+                *(f"{len(rows):,}" for rows in (crowded, texts, sample)),
+                recall,
+            )
+            break
+        limit *= 8
+        log.info(
+            "A sample shows too many missed duplicates; trying up to %s lookalikes a text.", f"{limit:,}"
         )
-    return targets, scores, wording.worths == 0
+    return found.targets, found.scores, wording.worths == 0
 
 
 def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _Lists:
@@ -89,20 +123,22 @@ def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _L
     )
     wanted = np.zeros(len(table), bool)
     wanted[slots[signs & (uses > 1)]] = True
-    places = np.flatnonzero(wanted[slots])
+    places = np.flatnonzero(wanted[slots][1:])
+    places += 1  # the first place is a separator, which belongs to no text
     n_pairs = np.count_nonzero(wanted)
     table[wanted] = np.arange(n_pairs)
     entry_starts = places.searchsorted(wording.starts)
+    index = np.int32 if len(slots) < 2**31 else np.int64
     return _Lists(
         entry_starts,
-        wording.starts.searchsorted(places, "right") - 1,
+        np.arange(len(budgets), dtype=index).repeat(np.diff(entry_starts)),
         table[slots[places]],
         signs[places],
         uses[places] > _RARE_USES,
-        np.full((n_pairs, 2), -1),
-        np.empty((len(places), 2), np.int64),
+        np.empty((n_pairs, 2), index),
+        np.empty((len(places), 2), index),
         sketches,
-        np.full(len(budgets), -1),
+        np.empty(len(budgets), index),
     )
 
 
@@ -155,12 +191,12 @@ def _could_match(starts: Any, sketches: Any, doc: int, other: int, budget: float
 
 @kernel
 def _assign(
-    first: int, stop: int, wording: Any, lists: Any, scratch: Any, twins: Any, budgets: Any, threshold: float,
-    targets: Any, scores: Any,
-) -> int:  # fmt: skip
-    """Settle texts in order. Returns how many were kept without trying every candidate."""
-    n_crowded = 0
-    for doc in range(first, stop):
+    docs: Any, limit: int, keeps: bool, wording: Any, lists: Any, scratch: Any, twins: Any, budgets: Any,
+    threshold: float, found: Any,
+) -> None:  # fmt: skip
+    """Match each text with the earlier ones in the lists. If `keeps`, one without a match joins the lists."""
+    targets, scores = found.targets, found.scores
+    for doc in docs:
         if not wording.worths[doc]:
             continue
         target, best, crowded, twin = -1, threshold - _ROUNDING, False, twins[doc]
@@ -168,14 +204,14 @@ def _assign(
             target, best = (twin, 1.0) if targets[twin] < 0 else (targets[twin], scores[twin])
         entries = range(lists.entry_starts[doc], lists.entry_starts[doc + 1])
         for common in (False, True):  # rare pairs first, as a duplicate most likely shares one
-            effort = _GLANCES * MOST_LOOKALIKES + 16 * len(entries)
+            effort = _GLANCES * limit + 16 * len(entries)
             for entry in entries:
                 kind = 1 - lists.signs[entry]
                 at = lists.heads[lists.pairs[entry], kind] if lists.common[entry] == common else -1
                 while at >= 0 and best < 1 and effort > 0:
                     other, at = lists.docs[at], lists.following[at, kind]
                     effort -= 1
-                    if lists.tried_by[other] == doc:
+                    if other >= doc or lists.tried_by[other] == doc:
                         continue
                     lists.tried_by[other] = doc
                     budget = min(budgets[doc], budgets[other])
@@ -187,11 +223,11 @@ def _assign(
                 crowded |= at >= 0
         if target >= 0:
             targets[doc], scores[doc] = target, best
+        if target >= 0 or not keeps:
             continue
-        n_crowded += crowded
+        found.crowded[doc] = crowded
         for entry in entries:
             for kind in range(1 + lists.signs[entry]):
                 head = lists.heads[lists.pairs[entry], kind]
                 if head < 0 or lists.docs[head] != doc:
                     lists.following[entry, kind], lists.heads[lists.pairs[entry], kind] = head, entry
-    return n_crowded
