@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from textkin.choose.learners import get_learner
@@ -11,6 +12,8 @@ from textkin.cli.console import log
 from textkin.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from textkin.corpus import Corpus
 
 _SET_BY_OPTIONS = {"measure", "vectorizer", "random_state", "n_jobs", "n_clusters"}
@@ -58,6 +61,21 @@ def read_like_training(
         return corpus
     log.info("Took text from %s, as in training.", listing(trained_on))
     return corpus
+
+
+def answer_in_pieces(
+    answer: Callable[["Corpus"], "pl.DataFrame"], data: str, reading: dict[str, Any], trained_on: list[str]
+) -> "pl.DataFrame | None":
+    """`answer(read_like_training(...))` without holding the texts, or None if the input does not allow that."""
+    from textkin.corpus.names import listing
+    from textkin.corpus.pieces import map_pieces
+
+    if any(map(reading.get, ("format", "encoding", "sheet"))):
+        return None
+    table = map_pieces(answer, data, reading["text"] or trained_on, reading.get("label"), reading["id"])
+    if table is not None and trained_on and not reading["text"]:
+        log.info("Took text from %s, as in training.", listing(trained_on))
+    return table
 
 
 def check_model_path(save: str | None, output: str | None, data: str | None) -> None:

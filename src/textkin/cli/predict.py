@@ -7,7 +7,7 @@ import click
 
 from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
-from textkin.cli.models import read_like_training
+from textkin.cli.models import answer_in_pieces, read_like_training
 
 
 @click.command()
@@ -55,10 +55,12 @@ def predict(
     if measure and ":" not in measure:
         raise InputError("a model keeps the measure that it was trained with; leave out --measure")
     saved = read_saved(model, [type(options.parse_measure(measure))] if measure else [], n_jobs=jobs)
-    corpus = read_like_training(data, reading, saved.text_columns, workers)
-    spread.check_held("--keep-columns", keep_columns, output, corpus)
     answer = partial(predict_table, saved, min_confidence=min_confidence, explain=explain)
-    table = answer(corpus) if workers is None else spread.predict_table(workers, answer, corpus, output)
+    table = None if workers or keep_columns else answer_in_pieces(answer, data, reading, saved.text_columns)
+    if table is None:
+        corpus = read_like_training(data, reading, saved.text_columns, workers)
+        spread.check_held("--keep-columns", keep_columns, output, corpus)
+        table = answer(corpus) if workers is None else spread.predict_table(workers, answer, corpus, output)
     n_blank = table["prediction"].null_count()
     n_doubtful = (table["prediction"].is_null() & table["confidence"].is_not_null()).sum()
     if n_doubtful:

@@ -81,6 +81,21 @@ def read_delimited(data: bytes, wanted: Sequence[str], is_table: bool) -> Table:
     return Table(name_columns(frame, header, wanted), skipped)
 
 
+def read_more_rows(header: bytes, names: list[str], rows: bytes) -> Table | None:
+    """A part of a file, or None unless it is well formed and the line `header` spells just these names."""
+    spelled = header.replace(b'"', b"").rstrip(b"\r")
+    separator = next((mark for mark in _SEPARATORS if mark.join(names).encode() == spelled), None)
+    data = header + b"\n" + rows
+    if separator is None or len(names) == 1 or (separator == "\t" and b'"' in data):
+        return None
+    if (frame := _read_well_formed(data, separator, len(names))) is None:
+        return None
+    skipped: Skipped = []
+    frame = _without_header_rows(_without_blank_rows(frame), skipped)
+    frame.columns = names
+    return Table(frame, skipped)
+
+
 def split_rows(text: str, separator: str, multiline: bool = True) -> Iterator[NumberedRow]:
     """Each row's first line number and cells. An empty cell without quotes is None.
 
