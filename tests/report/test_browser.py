@@ -53,7 +53,7 @@ def test_markup_stays_text_and_the_page_fits(pages, visit, kind):
         assert boxes
         for a, b in combinations(boxes, 2):
             shared = (min(a[e], b[e]) - max(a[s], b[s]) for s, e in (("left", "right"), ("top", "bottom")))
-            assert min(shared) < 2
+            assert min(shared) < 4  # a line's box is taller than its letters
 
 
 def test_search_then_read_a_document_and_its_neighbours(pages, visit):

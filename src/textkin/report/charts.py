@@ -56,8 +56,8 @@ class Axis:
             return math.log10(max(value, 1e-4))
 
         places = [scale(value) for value in values]
-        margin = max(0.15, (0.9 - max(places) + min(places)) / 2)  # room for three ticks
-        low, high = min(places) - margin, max(places) + margin + 0.1
+        margin = max(0.3, (1 - max(places) + min(places)) / 2)  # room for names, and for three ticks
+        low, high = min(places) - margin, max(places) + margin
         multiples = (1, 2, 5) if high - low < 1.7 else (1, 3) if high - low < 2.6 else (1,)
         rounds = [times * 10.0**power for power in range(-4, 7) for times in multiples]
         return cls(title, low, high, {v: duration(v) for v in rounds if low <= scale(v) <= high}, scale)

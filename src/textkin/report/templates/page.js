@@ -68,19 +68,19 @@ for (const heat of all(".heat")) {
 }
 
 // Each name takes the nearest free place around its point. One with no room is left to the tip.
-function spreadNames(frame, points = all(".named", frame), tries = 4) {
+function spreadNames(frame, points = all(".named", frame), tries = 6) {
   const { left, right, top, bottom } = frame.getBoundingClientRect();
   const dots = points.map((point) => {
     const { x, y, width } = point.querySelector("circle").getBoundingClientRect();
     return { x: x + width / 2, y: y + width / 2 };
   });
   // Twelfths of a turn, clockwise from the right. A falling curve passes through the sides of its points.
-  const turns = frame.querySelector(".curve") ? [10, 4, 9, 3] : [0, 6, 9, 3, 11, 1, 7, 5, 10, 2, 8, 4];
+  const turns = frame.querySelector(".curve") ? [10, 5, 6] : [0, 6, 9, 3, 11, 1, 7, 5, 10, 2, 8, 4];
   const [taken, homeless] = [[], []];
   points.forEach((point, index) => {
     const [line, , text] = point.children;
     const [{ x, y }, width] = [dots[index], text.getComputedTextLength()];
-    const own = around(x, y, 8, 8);
+    const inTheWay = dots.filter((dot) => Math.hypot(dot.x - x, dot.y - y) > 6).map((dot) => around(dot.x, dot.y, 3, 3));
     const others = dots.filter((dot) => dot !== dots[index]).map((dot) => around(dot.x, dot.y, 11, 8));
     const places = [8, 20, 34, 50, 68, 88].flatMap((reach) =>
       turns.map((turn) => {
@@ -96,7 +96,8 @@ function spreadNames(frame, points = all(".named", frame), tries = 4) {
     const place = places.find(
       ({ box, leader }) =>
         box.left > left + 46 && box.right < right && box.top > top - 4 && box.bottom < bottom - 20 &&
-        !others.some((dot) => overlap(box, dot) || (!overlap(dot, own) && leader.some((part) => overlap(part, dot)))) &&
+        !others.some((dot) => overlap(box, dot)) &&
+        !inTheWay.some((dot) => leader.some((part) => overlap(part, dot))) &&
         ![box, ...leader].some((part) => taken.some((other) => overlap(part, other))),
     );
     text.style.visibility = place ? "" : "hidden";
@@ -107,8 +108,9 @@ function spreadNames(frame, points = all(".named", frame), tries = 4) {
     text.setAttribute("x", place.box.left + 2 - x);
     text.setAttribute("y", place.box.top + 11 - y);
   });
-  // Those with no room choose first next time, after the winner.
-  if (tries && homeless.length && homeless.length < 4) spreadNames(frame, [...new Set([points[0], ...homeless, ...points])], tries - 1);
+  // Those with no room choose first next time, after the winner. The last try goes by rank again.
+  const next = tries > 1 ? [...new Set([points[0], ...homeless, ...points])] : undefined;
+  if (tries && homeless.length) spreadNames(frame, next, tries - 1);
 }
 
 const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => spreadNames(target)));
