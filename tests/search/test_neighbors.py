@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -127,6 +129,14 @@ def test_a_short_row_of_the_graph_is_filled_with_the_lowest_rows():
     assert (graph.indices.tolist(), graph.data.tolist()) == ([3, 0, 1], [0, 1, 1])
 
 
+@pytest.mark.parametrize("name", ["euclidean", "manhattan", "pearson", "jensen-shannon"])
+def test_an_empty_document_is_far_from_all_whatever_its_batch(name):
+    transformer = tk.NeighborsTransformer(3, name).fit(TEXTS)
+    alone = transformer.transform([""]).data
+    assert_array_equal(transformer.transform(["", "toner " * 99]).data[:4], alone)
+    assert name == "pearson" or alone.min() >= tk.pairwise(TEXTS, measure=name).max()
+
+
 class Ochiai(tk.measures.VectorMeasure):
     name = "ochiai"
     bounds = (0, 1)
@@ -148,3 +158,39 @@ def test_a_users_measure_gets_every_call_and_learner():
     assert_array_equal(tk.pairs(counts, 0.5, Ochiai())[:2], tk.pairs(counts > 0, 0.5)[:2])
     study = tk.compare(TEXTS, LABELS, measures=Ochiai(), learners=["knn", "kmeans"])
     assert study.table["measure"].to_list() == ["ochiai"] * 2 and study.best["accuracy"] > 0.9
+
+
+class Gaps(Ochiai):
+    def term(a, b):
+        return abs(a - b), 1.0
+
+    def finish(shared, x, y):
+        return shared[1] / (x + y - shared[1] + shared[0])
+
+
+def test_a_users_first_sum_may_be_zero_for_a_match():
+    rows = [[1, 2, 0], [1, 2, 0], [1, 0, 0], [3, 0, 0], [0, 0, 1]]
+    assert_allclose(tk.pairwise(rows, measure=Gaps())[0], [1, 1, 0.5, 0.25, 0])
+    assert tk.nearest(rows, k=4, measure=Gaps()).indices[0].tolist() == [1, 2, 3, -1]
+    assert_array_equal(tk.pairs(rows, 0.5, Gaps())[:2], [[0, 0, 1], [1, 2, 2]])
+
+
+class LogOchiai(Ochiai):
+    bounds = (0, math.inf)
+    is_distance = True
+
+    def finish(shared, x, y):
+        return -math.log(shared / math.sqrt(x * y))
+
+
+def test_a_users_finish_may_be_undefined_without_a_shared_term():
+    found = tk.nearest([[1, 1, 0], [1, 0, 0], [0, 0, 1]], k=2, measure=LogOchiai())
+    assert_allclose(found.scores[0], [math.log(2) / 2, np.nan])
+
+
+def test_a_declaration_with_self_is_refused():
+    with pytest.raises(tk.InputError, match="finish without self"):
+
+        class Method(Ochiai):
+            def finish(self, shared, x, y):
+                return shared

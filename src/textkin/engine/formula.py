@@ -73,7 +73,11 @@ class Formula:
         nothing = np.zeros(self.n_sums) if self.n_sums > 1 else np.float64(0)
         finish = with_setting(self.finish)
         probes = np.array([(1, 2), (3, 0.5), (1000, 7)])
-        return all(finish(nothing, x, y, self.setting) == self.unrelated for x, y in probes)
+        try:
+            with np.errstate(all="ignore"):
+                return all(finish(nothing, x, y, self.setting) == self.unrelated for x, y in probes)
+        except (ArithmeticError, ValueError):  # math.log(0) raises here, though not when compiled
+            return False
 
     @cached_property
     def is_built_in(self) -> bool:
@@ -216,7 +220,10 @@ def _finish(finish: Any, n_sums: int, sign: int, needs_overlap: bool, dtype: Any
         """Turn sums into keys, and zero them for the next query. A NaN statistic marks a blank row."""
         for i in range(count):
             key = dtype(sign) * dtype(finish(get(sums, i), dtype(stat), stats[i], dtype(setting)))
-            unrelated = (needs_overlap & (sums[0, i] == 0)) | ((sign > 0) & (key == 0))
+            untouched = needs_overlap & (sums[0, i] == 0)
+            for s in range(1, n_sums):
+                untouched &= sums[s, i] == 0
+            unrelated = untouched | ((sign > 0) & (key == 0))
             keys[i] = dtype(-np.inf) if unrelated | (stats[i] != stats[i]) | (key != key) else key
             for s in range(n_sums):
                 sums[s, i] = 0

@@ -44,6 +44,12 @@ class VectorMeasure(Measure):
     def row(weights: np.ndarray) -> np.ndarray:
         return weights
 
+    def __init_subclass__(cls) -> None:
+        for name in ("row", "term", "finish"):
+            code = getattr(vars(cls).get(name), "__code__", None)
+            if code and code.co_varnames[:1] == ("self",):
+                raise InputError(f"{cls.__name__} must declare {name} without self, as a plain function")
+
     @property
     def setting(self) -> float:
         """A fourth argument for `finish`, if it takes one."""

@@ -52,7 +52,21 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Me
     def _filled(self, found: Neighbors, own: bool) -> tuple[np.ndarray, np.ndarray]:
         distances = self.space_.measure.to_distance(found.scores)
         fill_with_lowest_rows(found.indices, np.arange(len(self.points_)), own, np.ones(len(distances), bool))
-        return found.indices, np.nan_to_num(distances, nan=np.nanmax(distances, initial=1))
+        is_padding = np.isnan(distances)
+        if is_padding.any():
+            worst = np.nanmax(distances, axis=1, keepdims=True, initial=self._far())
+            distances = np.where(is_padding, worst, distances)
+        return found.indices, distances
+
+    def _far(self) -> float:
+        """The distance of a non-match. Under an unbounded metric, no two training documents are further apart."""
+        measure, points = self.space_.measure, self.points_
+        if not measure.is_distance:
+            return 1.0
+        if np.isfinite(measure.bounds[1]):
+            return float(measure.bounds[1])
+        radii = points.block(points[np.flatnonzero(~points.blank)[:1]])
+        return float(2 * radii[np.isfinite(radii)].max(initial=0.5))
 
     def _graph(self, indices: np.ndarray, distances: np.ndarray) -> sp.csr_matrix:
         starts = np.arange(len(indices) + 1) * indices.shape[1]
