@@ -6,6 +6,8 @@ import pytest
 from oracles import random_counts
 from polars.testing import assert_frame_equal
 from sklearn.datasets import load_digits
+from sklearn.decomposition import TruncatedSVD
+from sklearn.pipeline import make_pipeline
 from texts import LABELS, TEXTS, make_corpus
 
 import textkin as tk
@@ -139,6 +141,7 @@ def test_tiny_corpora(n_docs):
     ("arguments", "message"),
     [
         ({"labels": ["a"] * 60}, "only one class, 'a'"),
+        ({"labels": [["a"], []] * 30}, "'a' is the only label"),
         ({"labels": range(60)}, "every document has a different label"),
         ({"labels": LABELS[1:]}, "60 documents but 59 labels"),
         ({"labels": None, "task": "classify"}, "needs labels"),
@@ -176,3 +179,20 @@ def test_without_labels_a_proxy_ranks_the_measures(caplog):
 def test_every_learner_runs_under_a_measure_that_is_no_sum_over_terms():
     table = tk.compare(TEXTS, LABELS, measures="phrase", learners="all", folds=2).table
     assert set(table["learner"]) == set(LEARNERS)
+
+
+def test_a_winner_that_shatters_the_corpus_is_flagged():
+    docs = [f"word{row // 2} only{row}" for row in range(60)]
+    study = tk.compare(docs, measures="cosine", learners=["jarvis-patrick"], n_clusters=2)
+    assert f"makes {study.best['clusters']:.0f} clusters, not 2" in study.summary()[0]
+
+
+def test_a_learner_that_ignores_the_named_measure_says_so(caplog):
+    tk.compare(TEXTS, LABELS, measures="smtp", learners="mvsc")
+    assert "mvsc runs only under cosine" in caplog.text
+
+
+def test_a_vectorizer_with_negative_values_skips_what_cannot_take_them(caplog):
+    reduced = make_pipeline(tk.Vectorizer(), TruncatedSVD(5, random_state=0))
+    table = tk.compare(TEXTS, LABELS, task="classify", measures=["cosine", "smtp"], vectorizer=reduced).table
+    assert sorted(table["measure"]) == ["cosine", "none"] and "Skipped knn under smtp" in caplog.text

@@ -62,6 +62,10 @@ class Dataset:
             raise InputError(
                 f"comparing needs at least {_FEWEST_DOCUMENTS} distinct documents; got {distinct}"
             )
+        if n_empty := len(rows) - np.array(is_filled, bool)[rows].sum():
+            log.warning(
+                "Empty rows can only be guessed, which lowers the scores: %d of %d.", n_empty, len(rows)
+            )
         targets = None
         if isinstance(labels, list):
             targets = Targets.of([labels[row] for row in rows], len(rows))
@@ -132,6 +136,8 @@ def _check_classes(targets: Targets) -> None:
     if targets.is_multilabel:
         if not targets.codes.any():
             raise InputError("no document has a label")
+        if len(targets.classes) < 2:
+            raise InputError(f"'{targets.classes[0]}' is the only label; give the other rows a class too")
         return
     sizes = np.bincount(targets.codes)
     if len(sizes) < 2:

@@ -77,6 +77,8 @@ class Encoder:
         else:
             key = "" if wanted is None or self.vectorizer is not None else repr(measure)
             training, others = self._place(key, measure, self.vectorizer)
+            for features in (training.features, others) if self.vectorizer is not None else ():
+                measure.read_matrix(features)  # another measure may have let negative values in
         training = training.under(measure)
         return training, Points(training.space, others)
 
