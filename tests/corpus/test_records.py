@@ -1,5 +1,6 @@
 import datetime
 import json
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -94,3 +95,53 @@ def test_choosing_a_sheet(workbook):
     assert len(tk.read(workbook, sheet="notes")) == len(tk.read(workbook, sheet=1)) == 1
     with pytest.raises(tk.InputError, match="the sheets are 'Notes', 'March'"):
         tk.read(workbook, sheet="April")
+
+
+def open_document(path, kind, body):
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("mimetype", f"application/vnd.oasis.opendocument.{kind}")
+        file.writestr("META-INF/manifest.xml", "<manifest/>")
+        file.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:{kind}>{body}"
+            f"</office:{kind}></office:body></office:document-content>",
+        )
+    return path
+
+
+def test_an_ods_workbook(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>"
+        for row in [("id", "text"), ("01", "first text"), ("02", "second text")]
+    )
+    sheet = f'<table:table table:name="March">{rows}</table:table>'
+    corpus = tk.read(open_document(tmp_path / "t.ods", "spreadsheet", sheet))
+    assert (corpus.ids, corpus.texts) == (["01", "02"], ["first text", "second text"])
+
+
+def test_other_zipped_documents_are_not_taken_for_workbooks_or_archives(tmp_path):
+    open_document(tmp_path / "a.odt", "text", "<text:p>a letter</text:p>")
+    for name, parts in {
+        "a.pptx": ["[Content_Types].xml", "ppt/presentation.xml"],
+        "a.epub": ["mimetype", "META-INF/container.xml"],
+    }.items():
+        with zipfile.ZipFile(tmp_path / name, "w") as file:
+            for part in parts:
+                file.writestr(part, "<some>markup</some>")
+    for path in tmp_path.iterdir():
+        with pytest.raises(tk.InputError, match="save it as PDF"):
+            tk.read(path)
+    (tmp_path / "b.txt").write_text("a note")
+    corpus = tk.read(tmp_path)
+    assert (corpus.ids, len(corpus.skipped)) == (["b.txt"], 3)
+
+
+def test_a_web_page_named_xls_is_named_as_such(tmp_path):
+    (path := tmp_path / "export.xls").write_text("<table><tr><td>text</td></tr></table>")
+    with pytest.raises(tk.InputError, match="web page, not a workbook"):
+        tk.read(path)

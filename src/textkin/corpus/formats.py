@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from ..errors import InputError
 from .limits import Allowance
 from .raw import COMPRESSED_SUFFIXES, ZIP_MAGIC, zip_names
 
@@ -50,7 +51,14 @@ def binary_format(data: bytes, allowance: Allowance) -> str | None:
     """The format that a file's signature proves, whatever its name says. May also be "zip" or "tar"."""
     if data.startswith(ZIP_MAGIC):
         names = set(zip_names(data, allowance))
-        if names & {"xl/workbook.xml", "xl/workbook.bin"} or names >= {"content.xml", "mimetype"}:
+        is_open_document = names >= {"content.xml", "mimetype"}
+        if (
+            "ppt/presentation.xml" in names
+            or names >= {"META-INF/container.xml", "mimetype"}
+            or (is_open_document and re.search(rb"opendocument\.(text|presentation|graphics)", data[:200]))
+        ):
+            raise InputError("it is a presentation, e-book or OpenDocument text; save it as PDF or .docx")
+        if names & {"xl/workbook.xml", "xl/workbook.bin"} or is_open_document:
             return "xlsx"
         return (
             "docx" if "[Content_Types].xml" in names and any(name[:5] == "word/" for name in names) else "zip"

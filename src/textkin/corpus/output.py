@@ -1,5 +1,6 @@
 """Result tables as CSV, TSV, JSON Lines, Parquet or xlsx."""
 
+import io
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -92,9 +93,20 @@ def _write_jsonl(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _write_xlsx(frame: pl.DataFrame, path: Path) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
     from .workbooks import write_workbook
 
-    write_workbook(frame, path)
+    try:
+        write_workbook(frame, path)
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError that it wraps
+
+
+def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
+    packed = io.BytesIO()  # Polars would report a full disk as a damaged file.
+    frame.write_parquet(packed)
+    path.write_bytes(packed.getbuffer())
 
 
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
@@ -102,6 +114,6 @@ _WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
     ".tsv": lambda frame, path: _for_spreadsheets(frame).write_csv(path, separator="\t"),
     ".jsonl": _write_jsonl,
     ".ndjson": _write_jsonl,
-    ".parquet": lambda frame, path: frame.write_parquet(path),
+    ".parquet": _write_parquet,
     ".xlsx": _write_xlsx,
 }

@@ -5,7 +5,6 @@ import io
 import logging
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -30,6 +29,8 @@ def read_workbook(data: bytes, request: Request) -> Table:
     """The named sheet, or else the visible sheet with the requested columns and the most rows."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    if b"\0" not in data[:512]:  # Some programs export a web page or plain text as .xls.
+        raise InputError("it holds text or a web page, not a workbook; open it and save it as .xlsx")
     with (
         parsing("workbook"),
         CalamineWorkbook.from_filelike(io.BytesIO(data)) as book,
@@ -66,15 +67,18 @@ def _rows(book: Any, name: str) -> list[list[Any]]:
     """The non-blank rows. A cell merged down several rows, as a label often is, belongs to each."""
     from python_calamine import MergedCellsNotSupported
 
-    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in .ods
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     rows = sheet.to_python(empty_as_none=True)
     filled = [row for row in rows if any(cell is not None and str(cell).strip() for cell in row)]
-    with suppress(MergedCellsNotSupported):
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges if rows else ():
-            top, bottom, column = top - sheet.start[0], bottom - sheet.start[0], left - sheet.start[1]
-            if top >= 0 and 0 <= column < sheet.width:
-                for row in rows[top + 1 : bottom + 1]:
-                    row[column] = rows[top][column]
+    for (top, left), (bottom, _) in merged if rows else ():
+        top, bottom, column = top - sheet.start[0], bottom - sheet.start[0], left - sheet.start[1]
+        if top >= 0 and 0 <= column < sheet.width:
+            for row in rows[top + 1 : bottom + 1]:
+                row[column] = rows[top][column]
     # A workbook stores every number as a float.
     return [
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
