@@ -99,3 +99,9 @@ def test_help_imports_nothing_heavy(command):
     result = subprocess.run(arguments, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "click" in imported and not imported & {"numpy", "numba", "sklearn", "polars", "scipy"}
+
+
+def test_the_sample_does_not_stand_in_for_a_forgotten_file():
+    result = run("compare", "--label", "queue")
+    assert result.exit_code == 2
+    assert "--label needs DATA" in result.stderr

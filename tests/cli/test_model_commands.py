@@ -222,3 +222,16 @@ def test_a_mistake_is_named_and_changes_no_file(command, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in refusal(command)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("command", ["train old.csv -o new.csv", "cluster old.csv --save new.csv"])
+def test_a_model_does_not_replace_a_table(command):
+    before = Path("new.csv").read_bytes()
+    assert "this writes a model" in refusal(command)
+    assert Path("new.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["train gaps.csv -o m", "compare gaps.csv --measure cosine"])
+def test_empty_texts_are_counted_beside_a_score(command):
+    write("gaps.csv", text=["", " ", *TEXTS[2:]], label=LABELS)
+    assert re.search("can only be guessed.*: 2 of 60", run(f"{command} --learner knn").stderr)

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import xlsxwriter
 from click.testing import CliRunner
 
 import textkin as tk
@@ -105,3 +106,31 @@ def test_a_closed_pipe_is_quiet_and_scikit_learn_stays_unloaded(command):
     os.close(writing)
     assert "Took text from" in said
     assert not any(word in said for word in ("Traceback", "Error", "Broken", "sklearn"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on file size")
+@pytest.mark.parametrize("name", [None, "t.parquet", "t.xlsx"])
+def test_running_out_of_room_is_one_line_and_leaves_the_old_file(tmp_path, name):
+    (path := tmp_path / (name or "piped")).write_text("old")
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3, 3))"
+    program = f"{limit}; from textkin.cli import run; run()"
+    run("dedupe", TICKETS)  # Compiling needs room too.
+    with path.open("a") as stdout:
+        command = [sys.executable, "-B", "-c", program, "dedupe", TICKETS, *(["-o", path] if name else [])]
+        result = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True, check=False)
+    assert "Traceback" not in result.stderr
+    assert result.returncode and "too large" in result.stderr.partition("Error: ")[2]
+    assert (os.listdir(tmp_path), path.read_text()) == ([path.name], "old")
+
+
+@pytest.mark.parametrize("measure", [":", "a:b:c", "smtp(penalty={[]})"])
+def test_a_garbled_measure_is_refused(measure):
+    assert "Error: " in run("similar", TICKETS, "--measure", measure)[1].stderr
+
+
+def test_similar_to_another_sheet(notes):
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        book.add_worksheet("New").write_column(0, 0, ["text", "red fox", "blue hen", "grey owl"])
+        book.add_worksheet("Old").write_column(0, 0, ["text", "blue hen", "red fox"])
+    rows, _ = run("similar", "book.xlsx", "--sheet", "New", "--to", "book.xlsx", "--to-sheet", "Old")
+    assert [row["other_id"] for row in rows] == ["2", "1", ""]

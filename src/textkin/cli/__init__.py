@@ -27,6 +27,10 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # Click ends the run quietly.
+        except OSError as error:  # such as a full disk behind standard output
+            raise click.ClickException(str(error)) from None
         except MemoryError as error:
             raise click.ClickException(f"out of memory. {error}") from None
         except KeyboardInterrupt:

@@ -71,6 +71,8 @@ def compare(
     from textkin.corpus import check_output
     from textkin.corpus.sample import sample
 
+    if data is None and (given := [name for name, value in reading.items() if value]):
+        raise click.UsageError(f"--{given[0]} needs DATA; name a file, or - for standard input")
     check_output(output, [data])
     check_model_path(save, output, data)
     check_report(report, no_text, data, output, save)

@@ -55,7 +55,9 @@ def parse_measure(spelling: str) -> "Measure":
     name, settings = name_and_settings(spelling)
     try:
         measure = get_measure(pkgutil.resolve_name(name) if ":" in name else name)
-    except (ImportError, AttributeError) as error:
+    except InputError:
+        raise
+    except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"cannot load the measure {name}: {error}") from error
     check_settings(name, settings, measure.get_params())
     return measure.set_params(**settings)
@@ -79,5 +81,5 @@ def _literal(value: str) -> Any:
 
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(value, value))
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return value

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @click.option("--to", metavar="FILE", help="Look for the matches in this file, not in DATA itself.")
 @click.option("--to-text", multiple=True, metavar="COLUMN", help="FILE's text column. Default: as --text.")
 @click.option("--to-id", metavar="COLUMN", help="FILE's id column. Default: as --id.")
+@click.option("--to-sheet", metavar="NAME", help="FILE's sheet.")
 @click.option("--query", metavar="TEXT", help="Search DATA for this text.")
 @click.option(
     "-k", type=click.IntRange(1), default=10, metavar="N", help="Matches per document. Default: 10."
@@ -35,6 +36,7 @@ def similar(
     to: str | None,
     to_text: tuple[str, ...],
     to_id: str | None,
+    to_sheet: str | None,
     query: str | None,
     k: int,
     measure: str,
@@ -61,15 +63,15 @@ def similar(
 
     if to is not None and query is not None:
         raise InputError("--to and --query ask for different searches; give one of them")
-    if to is None and (to_text or to_id):
-        raise InputError("--to-text and --to-id describe the file after --to, which is missing")
+    if to is None and (to_text or to_id or to_sheet):
+        raise InputError("--to-text, --to-id and --to-sheet describe the file after --to, which is missing")
     if data == to == "-":
         raise InputError("standard input can be read only once; name a file for DATA or --to")
     spread.check_output(workers, output, [data, to])
     chosen = options.parse_measure(measure)
     corpus = searched = options.read_corpus(data, reading, workers)
     if to is not None:
-        columns = {"text": to_text or reading["text"], "id": to_id or reading["id"]}
+        columns = {"text": to_text or reading["text"], "id": to_id or reading["id"], "sheet": to_sheet}
         searched = options.read_corpus(to, columns, workers)
     spread.check_held("--keep-columns", keep_columns, output, corpus, searched)
     ids, docs = (corpus.ids, corpus.docs) if query is None else (["query"], [query])

@@ -7,7 +7,7 @@ import click
 from textkin.choose.learners import LEARNERS
 from textkin.cli import options
 from textkin.cli.console import log
-from textkin.cli.models import build_learner
+from textkin.cli.models import build_learner, check_model_path
 from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
 
@@ -52,11 +52,10 @@ def train(
       textkin train tickets.csv --learner "knn(n_neighbors=5)" --measure smtp -o router.textkin
     """
     import textkin as tk
-    from textkin.corpus import check_destination
     from textkin.store.models import Saved, write_saved
     from textkin.store.training import take_rows, train_classifier
 
-    check_destination(output, [data])
+    check_model_path(output, None, data)
     check_report(report, no_text, data, output)
     if not (learner or measure):
         sentences = embed_model or embed

@@ -61,6 +61,10 @@ def train_classifier(corpus: Corpus, model: Any, seed: int = 0) -> Training:
     """Fit `model` to the labelled rows. It is cross-validated, unless it does that itself."""
     rows, labels = _labelled(corpus)
     docs = take_rows(corpus.docs, rows)
+    if isinstance(docs, list) and (n_empty := sum(not text.strip() for text in docs)):
+        log.warning(
+            "Rows with no text can only be guessed, which lowers the score: %d of %d.", n_empty, len(docs)
+        )
     model.fit(docs, labels)
     targets = model.targets_
     if hasattr(model, "validation_proba_"):
