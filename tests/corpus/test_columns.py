@@ -89,3 +89,11 @@ def test_real_parquet_files(shared_data, name, label):
     assert [corpus.ids, corpus.texts, corpus.labels] == [
         frame[name].to_list() for name in ("id", "text", label)
     ]
+
+
+def test_a_cell_of_html_gives_its_visible_text(save):
+    page = '<div style="color:#333"><p>Card &amp; bank</p><p>Thanks</p></div>'
+    prose = ["<div> is not centred", "why use <p>", "<person> wrote to <place>"]
+    corpus = tk.read(save("t.csv", pl.DataFrame({"id": list("abcd"), "text": [page, *prose]}).write_csv()))
+    assert corpus.texts == ["Card & bank\n\nThanks", *prose]
+    assert corpus.column("text")[0] == page

@@ -18,6 +18,8 @@ from .table import Corpus, Table
 
 log = logging.getLogger("textkin")
 
+_HTML_START = re.compile(r"(?i)<(?:!doctype html|html|body|div|p|span|h[1-6]|table|ul|ol)(?:>|\s[^<>]*>)")
+
 
 def make_corpus(table: Table, text: Sequence[str], label: str | None, id: str | None) -> Corpus:
     frame = table.frame
@@ -93,11 +95,23 @@ def joined_texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list
         elif is_list(column):
             parts.append([" ".join(filter(None, map(cell_text, items or ()))) for items in column.to_list()])
         else:
-            parts.append(as_text(column).fill_null("").to_list())
+            cells = as_text(column).fill_null("")
+            has_markup = cells.str.starts_with("<").any()
+            parts.append(list(map(visible_text, cells)) if has_markup else cells.to_list())
     texts = parts[0] if len(parts) == 1 else list(map(join_blocks, zip(*parts, strict=True)))
     longest = max(texts, key=len)
     check_document(len(longest), f"document {ids[texts.index(longest)]!r}")
     return texts
+
+
+def visible_text(cell: str) -> str:
+    """Without the tags if the whole cell is HTML, as in a help desk's export. Prose about tags is kept."""
+    if not (_HTML_START.match(cell) and cell.rstrip().endswith(">")):
+        return cell
+    from .markup import html_text
+
+    check_document(len(cell))
+    return html_text(cell)
 
 
 def distinct_ids(column: pl.Series) -> list[str]:

@@ -10,6 +10,7 @@ from textkin.corpus.cells import cell_text
 from textkin.corpus.limits import DOCUMENT_CHARACTERS, check_document
 from textkin.corpus.names import ID_NAMES, TEXT_NAMES, find_column, listing, name_key
 from textkin.corpus.raw import without_surrogates
+from textkin.corpus.roles import visible_text
 from textkin.errors import InputError
 from textkin.store.stream import Stream
 
@@ -41,9 +42,10 @@ class Fields:
             names = [find_column(list(record), self.text[0]) if wanted else self._find_text(record)]
         if any(isinstance(record[name], list | dict) for name in names):
             raise InputError(f"the text under {listing(names)} is not a string")
-        text = "\n\n".join(filter(None, (cell_text(record[name]) for name in names)))
+        cells = (without_surrogates(cell_text(record[name]) or "") for name in names)
+        text = "\n\n".join(filter(None, map(visible_text, cells)))
         check_document(len(text))
-        return without_surrogates(text)
+        return str(text)
 
     def _find_text(self, record: dict[str, Any]) -> str:
         not_text = {*ID_NAMES, name_key(self.id or "")}
