@@ -97,3 +97,11 @@ def test_folds_keep_groups_whole_and_classes_even(seed):
     assert all(len(set(folds[groups == group])) == 1 for group in groups)
     for stratum in range(3):
         assert np.ptp([len(set(groups[(folds == fold) & (groups % 3 == stratum)])) for fold in range(5)]) <= 1
+
+
+def test_lists_of_labels_score_as_their_matrix():
+    lists = [["a", "b"], ["b"], []], [["b", "a"], ["c"], ["a"]]
+    matrices = [[1, 1, 0], [0, 1, 0], [0, 0, 0]], [[1, 1, 0], [0, 0, 1], [1, 0, 0]]
+    assert tk.classification_scores(*lists) == tk.classification_scores(*matrices)
+    assert tk.classification_scores(*lists)["micro_f1"] == pytest.approx(4 / 7)
+    assert tk.classification_scores(*lists, positive="b")["sensitivity"] == 0.5

@@ -315,6 +315,8 @@ def test_phrase_examples():
         fit_points([" ".join(RAFTING)], "phrase").space.encode(RAFTING).block()[0, 1],  # every idf is 1
     ]
     assert_allclose(found, [0.144461, 0.569055, 0.159332, 0.302369], atol=1e-5)
+    counts = tk.Vectorizer(weighting="tf")
+    assert tk.pairwise(RAFTING, vectorizer=counts)[0, 1] == pytest.approx(0.670820, abs=1e-5)
 
 
 def test_phrase_self_similarity_examples():

@@ -133,6 +133,8 @@ def _plan(data: Dataset, learners: list[Learner], asked: list[Any]) -> list[Tria
     measures = {str(get_measure(choice)): choice for choice in [*unasked, *named]}
     trials = []
     for learner in learners:
+        if learner.only_measure and not learner.is_baseline and learner.only_measure not in measures:
+            log.warning("%s runs only under %s, so it uses that.", learner.name, learner.only_measure)
         for choice in [learner.only_measure] if learner.only_measure else measures.values():
             measure = get_measure(choice)
             hopeless = learner.task == "cluster" and not measure.has_distance and choice in unasked

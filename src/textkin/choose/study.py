@@ -108,7 +108,7 @@ class Study:
 
     def summary(self) -> list[str]:
         """The verdict on each task, in a sentence."""
-        return [_sentence(self.table.filter(task=task)) for task in self.results]
+        return [_sentence(self.table.filter(task=task), self.n_clusters) for task in self.results]
 
     def to_html(self, path: PathLike, *, text: bool = True) -> None:
         """Write a report: one HTML file that works offline. `text=False` leaves the documents' text out."""
@@ -178,7 +178,7 @@ def _verdicts(results: list[Result]) -> dict[Result, str]:
     return dict(zip(results, ["best", *verdicts(p_values)], strict=False))
 
 
-def _sentence(table: pl.DataFrame) -> str:
+def _sentence(table: pl.DataFrame, n_clusters: int | None) -> str:
     def named(row: dict[str, Any]) -> str:
         who = row["learner"] if row["measure"] == NO_MEASURE else f"{row['measure']} with {row['learner']}"
         return (
@@ -196,4 +196,8 @@ def _sentence(table: pl.DataFrame) -> str:
     if top["measure"] == NO_MEASURE:
         standing = "better" if leader["verdict"] == "worse" else "as good"
         sentence += f"; {named(top)}, which uses no measure, is {standing}"
+    if n_clusters and (leader.get("clusters") or 0) > 2 * n_clusters:
+        sentence += (
+            f"; but it makes {leader['clusters']:.0f} clusters, not {n_clusters}, which flatters that score"
+        )
     return sentence + "."

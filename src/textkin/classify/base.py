@@ -60,7 +60,9 @@ class Classifier(ClassifierMixin, MeasureEstimator):
         """Accuracy. A multi-label prediction is right only if every label is."""
         if not getattr(getattr(self, "targets_", None), "as_lists", False):
             return super().score(X, y, sample_weight)
-        right = [set(found) == set(wanted) for found, wanted in zip(self.predict(X), y, strict=True)]
+        predicted = self.predict(X)
+        truth = Targets.of_lists(y.to_list() if hasattr(y, "to_list") else y)
+        right = [set(a) == set(b) for a, b in zip(predicted, truth.decode(truth.codes), strict=True)]
         return float(np.average(right, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Any:

@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import MultiLabelBinarizer
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
 from textkin.errors import InputError
+
+_COLLECTIONS = list, tuple, set, frozenset, np.ndarray
+_MIXED = "the labels mix types, such as text and numbers; convert them to one"
 
 
 @dataclass(eq=False)
@@ -26,12 +28,14 @@ class Targets:
             raise InputError(
                 "this requires y to be passed, but the target y is None; give a label per document"
             )
+        if np.isscalar(labels):
+            raise InputError(f"labels must come one per document; got the single value {labels!r}")
         if sp.issparse(labels):
             labels = labels.toarray()
         elif hasattr(labels, "to_list"):
             labels = labels.to_list()
         if isinstance(labels, list | tuple) or getattr(labels, "dtype", None) == np.dtype(object):
-            targets = cls._of_lists(labels) if _are_label_lists(labels) else cls._of_array(_as_array(labels))
+            targets = cls.of_lists(labels) if _are_label_lists(labels) else cls._of_array(_as_array(labels))
         else:
             targets = cls._of_array(np.asarray(labels))
         if len(targets.codes) != n_docs:
@@ -39,9 +43,16 @@ class Targets:
         return targets
 
     @classmethod
-    def _of_lists(cls, labels: Any) -> Self:
+    def of_lists(cls, labels: Any) -> Self:
+        rows = [row if isinstance(row, _COLLECTIONS) else () for row in labels]
+        for number, row in enumerate(rows):
+            if is_missing(row).any():
+                raise InputError(f"a label of row {number} is missing (None or NaN); drop it from the list")
         binarizer = MultiLabelBinarizer()
-        codes = binarizer.fit_transform([() if row is None else row for row in labels]).astype(bool)
+        try:
+            codes = binarizer.fit_transform(rows).astype(bool)
+        except TypeError as error:
+            raise InputError(_MIXED) from error
         return cls(np.array(binarizer.classes_.tolist()), codes, as_lists=True)
 
     @classmethod
@@ -55,13 +66,15 @@ class Targets:
             raise InputError(
                 f"the label of row {missing.argmax()} is missing (None or NaN); drop or label that row"
             )
-        if labels.dtype.kind == "f":
-            assert_all_finite(labels, input_name="y")
-            check_classification_targets(labels)
+        if labels.dtype.kind == "f" and (odd := np.isinf(labels) | (labels != labels.round())).any():
+            raise InputError(
+                f"Unknown label type: row {odd.argmax()} has the continuous value {labels[odd][0]}; "
+                "give classes as text or whole numbers"
+            )
         try:
             return cls(*np.unique(labels, return_inverse=True))
         except TypeError as error:
-            raise InputError("the labels mix types, such as text and numbers; convert them to one") from error
+            raise InputError(_MIXED) from error
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(self, codes=self.codes[rows])
@@ -101,13 +114,20 @@ def is_missing(labels: Any) -> np.ndarray:
 
 
 def _are_label_lists(labels: Any) -> bool:
-    rows = [row for row in labels if row is not None]
-    if getattr(labels, "ndim", 1) > 1 or not (
-        rows and all(isinstance(r, list | tuple | set | np.ndarray) for r in rows)
-    ):
+    rows = [row for row in labels if isinstance(row, _COLLECTIONS)]
+    if getattr(labels, "ndim", 1) > 1 or not rows:
         return False
+    single = [row for row in labels if not isinstance(row, _COLLECTIONS)]
+    if not (missing := is_missing(single)).all():
+        raise InputError(
+            f"the labels mix lists and single values; put {single[missing.argmin()]!r} in a list"
+        )
     same_length = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
-    return not (same_length and all(not isinstance(row, set) and set(row) <= {0, 1} for row in rows))
+    return not (
+        same_length
+        and not single
+        and all(not isinstance(row, set | frozenset) and set(row) <= {0, 1} for row in rows)
+    )
 
 
 def _as_array(labels: Any) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import entropy
 from sklearn import metrics
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from textkin.errors import InputError
 
@@ -15,18 +16,34 @@ def _ratio(top: Any, bottom: Any) -> Any:
 
 
 def _check_lengths(truth: Any, found: Any) -> None:
-    if np.shape(truth)[:1] != np.shape(found)[:1] or not np.size(truth):
+    sizes = {side.shape[0] if hasattr(side, "shape") else len(side) for side in (truth, found)}
+    if len(sizes) > 1 or 0 in sizes:
         raise InputError("scoring needs one true label for each result, and at least one of each")
 
 
+def _label_lists(truth: Any, predicted: Any) -> list[Any] | None:
+    """The rows of both, if they are collections of labels and not the rows of a 0/1 matrix."""
+    if any(len(getattr(side, "shape", ())) > 1 for side in (truth, predicted)):
+        return None
+    rows = [*truth, *predicted]
+    if any(isinstance(row, str | bytes) or not hasattr(row, "__len__") for row in rows):
+        return None
+    is_matrix = len({len(row) for row in rows}) == 1 and all(set(row) <= {0, 1} for row in rows)
+    return None if is_matrix else rows
+
+
 def classification_scores(truth: Any, predicted: Any, positive: Any = None) -> dict[str, float]:
-    """For a label per document, or a 0/1 matrix with a column per label.
+    """For a label per document, a list of labels per document, or a 0/1 matrix with a column per label.
 
     Sensitivity and specificity are those of the `positive` class, or else their means over the classes,
     each against the rest; 0/0 is 0. Efficiency is the mean of the two. `bep` is the mean of micro precision
     and micro recall.
     """
     _check_lengths(truth, predicted)
+    if rows := _label_lists(truth, predicted):
+        binarizer = MultiLabelBinarizer().fit([*rows, [] if positive is None else [positive]])
+        truth, predicted = np.split(binarizer.transform(rows), 2)
+        positive = None if positive is None else binarizer.classes_.tolist().index(positive)
     chosen = None if positive is None else [positive]
     tn, fp, fn, tp = metrics.multilabel_confusion_matrix(truth, predicted, labels=chosen).reshape(-1, 4).T
     sensitivity, specificity = _ratio(tp, tp + fn).mean(), _ratio(tn, tn + fp).mean()

@@ -39,6 +39,8 @@ class MeasureEstimator(DropsCaches, BaseEstimator):
 
     def _checked(self, docs: Any, reset: bool) -> Any:
         docs = unwrap(docs)
+        for name in ("n_features_in_", "feature_names_in_") if reset else ():
+            self.__dict__.pop(name, None)  # left by an earlier fit on a matrix
         if hasattr(docs, "__array__") and not hasattr(docs, "shape"):
             docs = np.asarray(docs)
         is_numeric = isinstance(docs, np.ndarray) and docs.dtype.kind in "fiu" and docs.size > 0
