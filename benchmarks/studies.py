@@ -120,9 +120,10 @@ def chopade_sheetlani():
     ]
     methods = {
         "k-means, cosine (the yardstick)": lambda k: tk.KMeans(k),
-        "average link, cosine": lambda k: tk.Agglomerative(k),
-        "average link, phrase": lambda k: tk.Agglomerative(k, "phrase"),
-        "average link, suffix tree": lambda k: tk.Agglomerative(k, "suffix-tree"),
+        "average link, cosine, cut at k": lambda k: tk.Agglomerative(k),
+        "average link, cosine": lambda k: tk.Agglomerative(),
+        "average link, phrase": lambda k: tk.Agglomerative(measure="phrase"),
+        "average link, suffix tree": lambda k: tk.Agglomerative(measure="suffix-tree"),
         "histogram (SHC), cosine": lambda k: tk.SHC(),
         "histogram (SHC), phrase": lambda k: tk.SHC(measure="phrase"),
         "multi-viewpoint, I_R": lambda k: tk.MVSC(k, criterion="IR"),

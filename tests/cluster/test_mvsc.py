@@ -141,3 +141,11 @@ def test_bad_settings(settings, message):
 @parametrize_with_checks([tk.MVSC(2, n_init=2)])
 def test_scikit_learn_check(estimator, check):
     check(estimator)
+
+
+def test_the_default_criterion_does_not_end_in_one_cluster(shared_data, caplog):
+    corpus = tk.read(shared_data / "webkb.parquet")
+    assert tk.MVSC(4, criterion="IV", n_init=2).fit(corpus).sizes_.max() > 0.95 * len(corpus)
+    model = tk.MVSC(4, n_init=2).fit(corpus)
+    assert model.criterion_ == "cosine" and tk.clustering_scores(corpus.labels, model.labels_)["nmi"] > 0.3
+    assert "nearly all documents in one cluster" in caplog.text

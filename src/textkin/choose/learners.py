@@ -44,12 +44,13 @@ LEARNERS = {
         Learner("jarvis-patrick", "cluster", "SNN", {"variant": "jarvis-patrick"}),
         Learner("shc", "cluster", "SHC"),
         Learner("consensus", "cluster", "Consensus"),
-        Learner("mvsc", "cluster", "MVSC", {"criterion": "IV"}, "cosine"),
+        Learner("mvsc", "cluster", "MVSC", {}, "cosine"),
+        Learner("mvsc-iv", "cluster", "MVSC", {"criterion": "IV"}, "cosine"),
         Learner("mvsc-ir", "cluster", "MVSC", {"criterion": "IR"}, "cosine"),
         Learner("mvsc-cosine", "cluster", "MVSC", {"criterion": "cosine"}, "cosine"),
     ]
 }
-_ALIASES = {"hac": "agglomerative", "mvsc-iv": "mvsc", "nb": "naive-bayes", "linear-svm": "svm"}
+_ALIASES = {"hac": "agglomerative", "nb": "naive-bayes", "linear-svm": "svm"}
 
 
 def get_learner(name: str, task: str | None = None) -> Learner:

@@ -1,5 +1,6 @@
 """Clustering by multi-viewpoint similarity, as an estimator."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from textkin.runtime.settings import check_choice, check_number, check_whole
 from textkin.runtime.threads import run_blocks, spans
 
 _BLOCK_ROWS = 4096
+_COLLAPSED = 0.95
+
+log = logging.getLogger("textkin")
 
 
 class MVSC(Clusterer):
@@ -27,6 +31,9 @@ class MVSC(Clusterer):
     are fewer distinct documents. `objective_` is the best value of `n_init` starts: NaN for one cluster
     under "IR" and "IV", which then have no viewpoints. `predict` picks the cluster whose part of the
     criterion the document would raise most.
+
+    Where all documents share much of their vocabulary, "IR" and "IV" are highest with nearly all in one
+    cluster. "auto" is "IV" unless that happens, and then "cosine"; `criterion_` says which.
     """
 
     def __init__(
@@ -34,7 +41,7 @@ class MVSC(Clusterer):
         n_clusters: int = 8,
         measure: Any = "cosine",
         *,
-        criterion: str = "IV",
+        criterion: str = "auto",
         alpha: float = 0.3,
         n_init: int = 10,
         max_iter: int = 100,
@@ -55,13 +62,28 @@ class MVSC(Clusterer):
     def _check(self, points: Points) -> None:
         unit_rows(points)
         check_n_clusters(self.n_clusters, len(points))
-        check_choice("criterion", self.criterion, CRITERIA)
+        check_choice("criterion", self.criterion, ("auto", *CRITERIA))
         check_number("alpha", self.alpha, 0, 1)
         check_whole("n_init", self.n_init)
         check_whole("max_iter", self.max_iter)
 
     def _cluster(self, points: Points) -> np.ndarray:
-        rows, criterion = unit_rows(points), CRITERIA[self.criterion]
+        self.criterion_ = "IV" if self.criterion == "auto" else self.criterion
+        labels = self._optimise(points)
+        if (
+            self.criterion_ != "cosine"
+            and len(self.sizes_) > 1
+            and self.sizes_.max() > _COLLAPSED * len(labels)
+        ):
+            log.warning("The criterion %s puts nearly all documents in one cluster.", self.criterion_)
+            if self.criterion == "auto":
+                log.warning("Using the plain cosine criterion instead.")
+                self.criterion_ = "cosine"
+                labels = self._optimise(points)
+        return labels
+
+    def _optimise(self, points: Points) -> np.ndarray:
+        rows, criterion = unit_rows(points), CRITERIA[self.criterion_]
         originals = np.unique(row_kinds(rows), return_index=True)[1]
         k, n = min(self.n_clusters, len(originals)), len(points)
 
@@ -77,7 +99,7 @@ class MVSC(Clusterer):
 
         if k == 1:
             labels, self.n_iter_ = np.zeros(n, np.int64), 1
-            self.objective_ = judge(labels) if self.criterion == "cosine" else np.nan
+            self.objective_ = judge(labels) if self.criterion_ == "cosine" else np.nan
         else:
             bundles = spans(self.n_init, min(5, max(1, 4 * LANES // k)))  # starts that share their passes
             seeds = check_random_state(self.random_state).randint(2**31, size=len(bundles))
@@ -89,7 +111,7 @@ class MVSC(Clusterer):
     def _assign(self, points: Points) -> np.ndarray:
         if len(self.sizes_) == 1:
             return np.zeros(len(points), np.int64)
-        rows, by_term, criterion = unit_rows(points), self.sums_.T.tocsr(), CRITERIA[self.criterion]
+        rows, by_term, criterion = unit_rows(points), self.sums_.T.tocsr(), CRITERIA[self.criterion_]
         (square, overlap), sizes = cluster_statistics(self.sums_), self.sizes_
 
         def choose(span: tuple[int, int]) -> np.ndarray:
