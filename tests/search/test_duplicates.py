@@ -252,3 +252,7 @@ def test_the_documented_costs(middle, edited, n_shared, cost):
     start, end = " ".join(WORDS[:20]), " ".join(WORDS[20:40])
     found = tk.duplicates([f"{start} {middle} {end}", f"{start} {edited} {end}"], 0.1)
     assert found.scores[1] == pytest.approx((40 + n_shared) / (40 + n_shared + cost))
+
+
+def test_turkish_capitals_hide_no_duplicate():
+    assert tk.duplicates(["ışık yanmıyor", "IŞIK YANMIYOR"]).duplicate_of.tolist() == [-1, 0]

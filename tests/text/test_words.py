@@ -39,7 +39,7 @@ def bag(text, **settings):
         ("ＦＵＬＬ ﬁne Acme™", "full fine acme"),
         ("STRASSE Straße İstanbul", "strasse strasse istanbul"),
         ("Привет, МИР — «да»", "привет мир да"),
-        ("مرحبـــا، كَتَبَ", "مرحبا كَتَبَ"),
+        ("مرحبـــا، كَتَبَ", "مرحبا كتب"),
         ("हिन्दी भाषा में", "हिन्दी भाषा में"),
         ("한국어 문장", "한국어 문장"),
         ("\ufeffco\u00adoperate a\u200bb c\u00a0d", "cooperate a b c d"),
@@ -167,3 +167,8 @@ def test_extreme_documents():
     assert bag("中" * 100_000) == {"中": 100_000, "中中": 99_999}
     assert bag("\ufa6c" * 100_000) == {"\U000242ee": 100_000, "\U000242ee" * 2: 99_999}  # grows when folded
     assert [len(term) for term in bag("x" + "\u0301\u0323" * 200_000)] == [400_001]
+
+
+@pytest.mark.parametrize(("marked", "plain"), [("وَصَلَ الطَّرْدُ", "وصل الطرد"), ("שָׁלוֹם", "שלום"), ("أَنَا", "أنا")])
+def test_optional_vowel_marks_make_no_difference(marked, plain):
+    assert tokenize([marked]).terms == tokenize([plain]).terms

@@ -72,6 +72,7 @@ def similar(
     corpus = searched = options.read_corpus(data, reading, workers)
     if to is not None:
         columns = {"text": to_text or reading["text"], "id": to_id or reading["id"], "sheet": to_sheet}
+        columns["encoding"] = reading["encoding"]
         searched = options.read_corpus(to, columns, workers)
     spread.check_held("--keep-columns", keep_columns, output, corpus, searched)
     ids, docs = (corpus.ids, corpus.docs) if query is None else (["query"], [query])
@@ -82,7 +83,9 @@ def similar(
     indices, scores = nearest(searched, queries, k, chosen, n_jobs=jobs, client=workers)
 
     table, rows, others = match_table(ids, searched.ids, indices, scores)
-    if len(alone := np.flatnonzero(indices[:, 0] < 0)):
+    if query is not None and indices[0, 0] < 0:
+        log.warning("No match: the query shares no term with any document. Stop words do not count.")
+    elif len(alone := np.flatnonzero(indices[:, 0] < 0)):
         named = ", ".join(ids[row] for row in alone[:5].tolist()) + ", ..." * (len(alone) > 5)
         log.warning("No match for %s of %s, being empty or sharing no term: %s.", len(alone), len(ids), named)
     if query is None:

@@ -93,8 +93,9 @@ def improve(
         powers = np.arange(n + 2.0).clip(min=1) ** (alpha - 1)
         stats[_SQUARE] = np.einsum("tc,tc->c", table, table, dtype=np.float64)
         stats[_OVERLAP] = np.bincount(columns.ravel(), np.repeat(overlaps, labels.shape[1]), width)
+        square, overlap, size = stats[:_VALUE]
         with np.errstate(all="ignore"):  # the padding holds no clusters
-            stats[_VALUE] = criterion(*stats[:_VALUE], n, powers[stats[_SIZE].astype(int)])
+            stats[_VALUE] = criterion(square, overlap, size, n, powers[size.astype(int)])
         visit, extra = _criterion_pass(criterion), (overlaps, powers, np.empty(width))
 
     def work(order: np.ndarray) -> int:

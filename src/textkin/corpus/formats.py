@@ -51,6 +51,8 @@ def binary_format(data: bytes, allowance: Allowance) -> str | None:
     """The format that a file's signature proves, whatever its name says. May also be "zip" or "tar"."""
     if data.startswith(ZIP_MAGIC):
         names = set(zip_names(data, allowance))
+        if "textkin-model.json" in names:
+            raise InputError("it is a textkin model, not documents; give it to `textkin predict` as MODEL")
         is_open_document = names >= {"content.xml", "mimetype"}
         if (
             "ppt/presentation.xml" in names

@@ -16,6 +16,10 @@ from .names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, distinct, find_column, lis
 from .styled import join_blocks
 from .table import Corpus, Table
 
+_KEY_NAME = (
+    r"(?i:[ _.-]id|(?:^|[ _-])(?:nr|no|n°|nº|number|nummer|num[ée]ro|número|номер|#|key)\.?)$|[a-z]I[dD]$"
+)
+
 log = logging.getLogger("textkin")
 
 _HTML_START = re.compile(r"(?i)<(?:!doctype html|html|body|div|p|span|h[1-6]|table|ul|ol)(?:>|\s[^<>]*>)")
@@ -46,6 +50,8 @@ def find_roles(
     text = [find_column(frame.columns, name) for name in text]
     label = label and find_column(frame.columns, label)
     id = id and find_column(frame.columns, id)
+    if label in text:
+        raise InputError(f"{label!r} cannot be both text and label: the text would give the answer away")
 
     found = []
     free = [name for name in frame.columns if name not in (*text, label, id)]
@@ -69,7 +75,7 @@ def _conventional(columns: Sequence[str], names: Sequence[str]) -> str | None:
 def _key_column(frame: pl.DataFrame, columns: Sequence[str]) -> str | None:
     """A column such as "Ticket ID", if it tells all rows apart."""
     for name in columns:
-        if re.search(r"(?i:[ _.-]id)$|[a-z]I[dD]$", name):
+        if re.search(_KEY_NAME, name):
             values = as_text(frame[name])
             if not values.has_nulls() and values.is_unique().all():
                 return name

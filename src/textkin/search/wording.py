@@ -22,7 +22,7 @@ _NEGATIONS = """no not never none nor neither nothing nobody nowhere without can
 _NUMBER_WORDS = """zero two three four five six seven eight nine ten eleven twelve hundred thousand million
     billion january february march april june july august september october november december
     monday tuesday wednesday thursday friday saturday sunday"""
-_DECISIVE_WORDS = frozenset(fold(f"{_NEGATIONS} {_NUMBER_WORDS}").split())
+_DECISIVE_WORDS = frozenset(fold(f"{_NEGATIONS} {_NUMBER_WORDS}").replace("ı", "i").split())
 
 _GREETING = re.compile(
     r"\s*(?:(?:(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|day)|hallo|hola|bonjour|ciao|olá)"
@@ -62,7 +62,8 @@ class Wording(NamedTuple):
 
 
 def read_wording(texts: list[str], n_jobs: int | None) -> Wording:
-    tokens = tokenize([_message(text) for text in texts], n_jobs=n_jobs)
+    # Turkish I is the capital of ı, but folds to i.
+    tokens = tokenize([_message(text).replace("ı", "i") for text in texts], n_jobs=n_jobs)
     offsets = tokens.sentence_starts[tokens.doc_starts]
     words = np.insert(tokens.ids.view(np.uint32), offsets, len(tokens.terms))
     starts = offsets + np.arange(1, len(offsets) + 1)

@@ -100,6 +100,9 @@ def _classify(character: str) -> tuple[int, str]:
     is_selector = 0xFE00 <= point <= 0xFE0F or 0xE0100 <= point <= 0xE01EF
     if (category == "Cf" and character != "\u200b") or is_selector or character == "\u0640":
         return _IGNORED, ""
+    # Arabic and Hebrew words are the same with or without their vowel and chant marks.
+    if category == "Mn" and (0x0591 <= point <= 0x05C7 or 0x064B <= point <= 0x0652 or point == 0x0670):
+        return _IGNORED, ""
     if category in ("Mn", "Mc"):
         return _MARK, character
     if category[0] in "LN":

@@ -7,10 +7,9 @@ costs one vector instruction, whatever the number of problems.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
 from scipy import sparse
 
-from textkin.engine.intrinsics import LANES, add_scaled, load_lanes, store_lanes
+from textkin.engine.intrinsics import LANES, add_scaled, intrinsic, load_lanes, store_lanes
 from textkin.runtime.jit import inlined, kernel
 
 
@@ -119,7 +118,7 @@ def svm_pass(
             close += sign * sign if gradient < np.float32(0.15) else zero
         is_close[row] = close > 0
         if moved > 0:
-            total += moved
+            total += float(moved)
             steps = load_lanes(scratch, 0)
             for entry in range(indptr[row], indptr[row + 1]):
                 at = terms[entry] * LANES
