@@ -195,4 +195,19 @@ def test_a_learner_that_ignores_the_named_measure_says_so(caplog):
 def test_a_vectorizer_with_negative_values_skips_what_cannot_take_them(caplog):
     reduced = make_pipeline(tk.Vectorizer(), TruncatedSVD(5, random_state=0))
     table = tk.compare(TEXTS, LABELS, task="classify", measures=["cosine", "smtp"], vectorizer=reduced).table
-    assert sorted(table["measure"]) == ["cosine", "none"] and "Skipped knn under smtp" in caplog.text
+    assert sorted(table["measure"]) == ["cosine", "none", "none"] and "Skipped knn under smtp" in caplog.text
+
+
+def test_many_small_clusters_do_not_win_by_chance():
+    texts, labels = noise(200)
+    table = tk.compare(texts, labels, measures="cosine", learners=["kmeans", "jarvis-patrick", "shc"]).table
+    assert set(table["ranked_by"]) == {"ami"} and table["ami"].max() < 0.03 < table["nmi"].max()
+
+
+def test_a_vectorizer_leaves_the_baselines_alone():
+    texts, labels = noise(80)
+    tables = [
+        tk.compare(texts, labels, learners="naive-bayes", vectorizer=vectorizer).table.drop("seconds")
+        for vectorizer in (None, tk.Vectorizer(max_features=3))
+    ]
+    assert_frame_equal(*tables)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn.metrics import adjusted_mutual_info_score
 
 from textkin.choose.dataset import Dataset, Round
 from textkin.choose.trials import Trial
@@ -73,7 +74,7 @@ class Study:
                         "measure": NO_MEASURE if trial.learner.is_baseline else str(trial.measure),
                         **result.scores,
                         "ranked_by": result.ranked_by,
-                        "low": max(low, 0.0),
+                        "low": max(low, min(result.evidence.score, 0.0)),
                         "high": min(high, 1.0),
                         "verdict": overall[result],
                         "measure_verdict": among_measures.get(result),
@@ -103,12 +104,13 @@ class Study:
     def fit_best(self, task: str | None = None) -> Any:
         """The winner, fitted on every document."""
         winner, targets = self._of(task)[0], self.data.targets
-        model = winner.trial.build(winner.settings, n_clusters=self.n_clusters, **self.options)
+        options = self.options | ({"vectorizer": None} if winner.trial.learner.is_baseline else {})
+        model = winner.trial.build(winner.settings, n_clusters=self.n_clusters, **options)
         return model.fit(self.data.docs, targets and targets.decode(targets.codes))
 
     def summary(self) -> list[str]:
         """The verdict on each task, in a sentence."""
-        return [_sentence(self.table.filter(task=task), self.n_clusters) for task in self.results]
+        return [_sentence(self.table.filter(task=task)) for task in self.results]
 
     def to_html(self, path: PathLike, *, text: bool = True) -> None:
         """Write a report: one HTML file that works offline. `text=False` leaves the documents' text out."""
@@ -149,22 +151,35 @@ class Study:
 
     @cached_property
     def _agreements(self) -> list[np.ndarray]:
-        """For each round, every trial's label-free score."""
-        return [
-            neighbor_agreement(
-                self.data.docs[scored],
-                [trial.predictions[number] for trial in self.trials],
-                n_jobs=self.options["n_jobs"],
+        """For each round, every trial's label-free score, less what shuffled labels would get if need be."""
+        rng, agreements = np.random.default_rng(self.options["random_state"]), []
+        for number, (_, scored) in enumerate(self.rounds["cluster"]):
+            labelings = [trial.predictions[number] for trial in self.trials]
+            order = rng.permutation(len(scored))
+            shuffled = [labels[order] for labels in labelings] if self._sizes_differ else []
+            scores = neighbor_agreement(
+                self.data.docs[scored], labelings + shuffled, n_jobs=self.options["n_jobs"]
             )
-            for number, (_, scored) in enumerate(self.rounds["cluster"])
-        ]
+            found, chance = scores[: len(labelings)], scores[len(labelings) :] if shuffled else 0
+            agreements.append((found - chance) / np.maximum(1 - chance, 1e-12))
+        return agreements
+
+    @cached_property
+    def _sizes_differ(self) -> bool:
+        """Whether some clusterer picks its own number of clusters. NMI would then favour the one with most."""
+        clusterers = {
+            trial.learner.name: trial.learner for trial in self.trials if trial.learner.task == "cluster"
+        }
+        return any("n_clusters" not in learner.build().get_params() for learner in clusterers.values())
 
     def _clustering(self, trial: Trial) -> Result:
         per_round = []
         for number, (_, scored) in enumerate(self.rounds["cluster"]):
             labels = trial.predictions[number]
             if self.data.targets:
-                scores = clustering_scores(self.data.targets.codes[scored], labels)
+                classes = self.data.targets.codes[scored]
+                scores = {"ami": adjusted_mutual_info_score(classes, labels)} if self._sizes_differ else {}
+                scores |= clustering_scores(classes, labels)
             else:
                 scores = {PROXY: self._agreements[number][self.trials.index(trial)]}
             per_round.append(scores | {"clusters": len(np.unique(labels[labels >= 0]))})
@@ -178,12 +193,10 @@ def _verdicts(results: list[Result]) -> dict[Result, str]:
     return dict(zip(results, ["best", *verdicts(p_values)], strict=False))
 
 
-def _sentence(table: pl.DataFrame, n_clusters: int | None) -> str:
+def _sentence(table: pl.DataFrame) -> str:
     def named(row: dict[str, Any]) -> str:
         who = row["learner"] if row["measure"] == NO_MEASURE else f"{row['measure']} with {row['learner']}"
-        return (
-            f"{who} ({row['ranked_by'].replace('_', ' ').replace('nmi', 'NMI')} {row[row['ranked_by']]:.3f})"
-        )
+        return f"{who} ({row['ranked_by'].replace('_', ' ').replace('nmi', 'NMI').replace('ami', 'AMI')} {row[row['ranked_by']]:.3f})"
 
     top, measures = table.row(0, named=True), table.filter(pl.col("measure") != NO_MEASURE)
     verb = {"classify": "classifies", "cluster": "clusters"}[top["task"]]
@@ -196,8 +209,4 @@ def _sentence(table: pl.DataFrame, n_clusters: int | None) -> str:
     if top["measure"] == NO_MEASURE:
         standing = "better" if leader["verdict"] == "worse" else "as good"
         sentence += f"; {named(top)}, which uses no measure, is {standing}"
-    if n_clusters and (leader.get("clusters") or 0) > 2 * n_clusters:
-        sentence += (
-            f"; but it makes {leader['clusters']:.0f} clusters, not {n_clusters}, which flatters that score"
-        )
     return sentence + "."

@@ -95,10 +95,14 @@ class ClassificationRound:
         assert data.targets is not None
         self.targets, self.groups = data.targets[rows[0]], data.groups[rows[0]]
         self.encode = Encoder(data.docs[rows[0]], data.docs[rows[1]], vectorizer, n_jobs)
+        # The yardstick must not move with the rows that the user gives the measures.
+        self.encode_baseline = (
+            self.encode if vectorizer is None else replace(self.encode, vectorizer=None, _placed={})
+        )
         self.seed, self.n_jobs = seed, n_jobs
 
     def run(self, trial: Trial) -> None:
-        training, scored = self.encode(trial.measure)
+        training, scored = (self.encode_baseline if trial.learner.is_baseline else self.encode)(trial.measure)
         tried = [
             result
             for variant in trial.variants()

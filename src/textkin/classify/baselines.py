@@ -58,7 +58,7 @@ class _Linear(Classifier):
 class NaiveBayes(_Linear):
     """Multinomial Naive Bayes on counts."""
 
-    measure = "jaccard"
+    measure = "jaccard"  # whose rows are counts
 
     def _solve(self, rows: Any, codes: np.ndarray) -> np.ndarray:
         model = MultinomialNB().fit(rows, codes)

@@ -64,7 +64,13 @@ def _counted(count: int, one: str, many: str = "") -> str:
 
 
 def _score_name(column: str) -> str:
-    name = column.replace("_", " ").replace("nmi", "NMI").replace("f1", "F1").replace("bep", "BEP")
+    name = (
+        column.replace("_", " ")
+        .replace("nmi", "NMI")
+        .replace("ami", "AMI")
+        .replace("f1", "F1")
+        .replace("bep", "BEP")
+    )
     return name[0].upper() + name[1:]
 
 
