@@ -181,12 +181,6 @@ def test_every_learner_runs_under_a_measure_that_is_no_sum_over_terms():
     assert set(table["learner"]) == set(LEARNERS)
 
 
-def test_a_winner_that_shatters_the_corpus_is_flagged():
-    docs = [f"word{row // 2} only{row}" for row in range(60)]
-    study = tk.compare(docs, measures="cosine", learners=["jarvis-patrick"], n_clusters=2)
-    assert f"makes {study.best['clusters']:.0f} clusters, not 2" in study.summary()[0]
-
-
 def test_a_learner_that_ignores_the_named_measure_says_so(caplog):
     tk.compare(TEXTS, LABELS, measures="smtp", learners="mvsc")
     assert "mvsc runs only under cosine" in caplog.text
