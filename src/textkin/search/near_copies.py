@@ -47,16 +47,16 @@ log = logging.getLogger("textkin")
 class _Lists(NamedTuple):
     """An entry is a text's use of a word pair that is in some signature.
 
-    Each such pair has two linked lists of kept texts' entries: 0, all that hold it; 1, those that sign with it.
+    Each such pair has two lists of kept texts: 0, all that hold it; 1, those that sign with it.
     """
 
     entry_starts: np.ndarray
-    docs: np.ndarray
     pairs: np.ndarray
     signs: np.ndarray
     common: np.ndarray
-    heads: np.ndarray
-    following: np.ndarray
+    bounds: np.ndarray
+    """For each pair and list, where it starts in `members`, and where it ends so far."""
+    members: np.ndarray
     sketches: np.ndarray
     """For each text, a bit per hashed word."""
     tried_by: np.ndarray
@@ -89,7 +89,7 @@ def near_copies(
 
     limit = _NO_LIMIT if exact or len(texts) <= MOST_EXACT else MOST_LOOKALIKES
     while True:
-        lists.heads.fill(-1)
+        lists.bounds[:, :, 1] = lists.bounds[:, :, 0]
         found = settle(np.arange(len(texts)), limit, keeps=True)
         if not len(crowded := np.flatnonzero(found.crowded)):
             break
@@ -123,23 +123,16 @@ def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _L
     )
     wanted = np.zeros(len(table), bool)
     wanted[slots[signs & (uses > 1)]] = True
-    places = np.flatnonzero(wanted[slots][1:])
-    places += 1  # the first place is a separator, which belongs to no text
+    places = np.flatnonzero(wanted[slots])
     n_pairs = np.count_nonzero(wanted)
     table[wanted] = np.arange(n_pairs)
     entry_starts = places.searchsorted(wording.starts)
-    index = np.int32 if len(slots) < 2**31 else np.int64
-    return _Lists(
-        entry_starts,
-        np.arange(len(budgets), dtype=index).repeat(np.diff(entry_starts)),
-        table[slots[places]],
-        signs[places],
-        uses[places] > _RARE_USES,
-        np.empty((n_pairs, 2), index),
-        np.empty((len(places), 2), index),
-        sketches,
-        np.empty(len(budgets), index),
-    )
+    pairs, signs, common = table[slots[places]], signs[places], uses[places] > _RARE_USES
+    del slots, table, places
+    sizes = np.column_stack([np.bincount(some, minlength=n_pairs) for some in (pairs, pairs[signs])])
+    bounds = (sizes.cumsum() - sizes.ravel()).repeat(2).reshape(-1, 2, 2)
+    members, tried_by = np.empty(sizes.sum(), np.int32), np.empty(len(budgets), np.int32)
+    return _Lists(entry_starts, pairs, signs, common, bounds, members, sketches, tried_by)
 
 
 @kernel
@@ -180,13 +173,15 @@ _count_bits: Any = intrinsic(_population_count)  # one machine instruction
 def _could_match(starts: Any, sketches: Any, doc: int, other: int, budget: float) -> bool:
     """By the lengths and sketches: a bit that only one text sets is a word that the other lacks."""
     length, other_length = starts[doc + 1] - starts[doc] - 1, starts[other + 1] - starts[other] - 1
+    if SENTENCE_WORD * abs(length - other_length) > budget:
+        return False
     own = other_own = -min(most_typos(min(length, other_length)), int(budget / TYPO))
     for n in range(_SKETCH_WORDS):
         own += _count_bits(sketches[doc, n] & ~sketches[other, n])
         other_own += _count_bits(sketches[other, n] & ~sketches[doc, n])
     if own > 0 and other_own > 0:
         return WORD * (own + other_own) + 2 * REPLACEMENT <= budget
-    return SENTENCE_WORD * max(own, other_own, abs(length - other_length)) <= budget
+    return SENTENCE_WORD * max(own, other_own) <= budget
 
 
 @kernel
@@ -206,11 +201,13 @@ def _assign(
         for common in (False, True):  # rare pairs first, as a duplicate most likely shares one
             effort = _GLANCES * limit + 16 * len(entries)
             for entry in entries:
-                kind = 1 - lists.signs[entry]
-                at = lists.heads[lists.pairs[entry], kind] if lists.common[entry] == common else -1
-                while at >= 0 and best < 1 and effort > 0:
-                    other, at = lists.docs[at], lists.following[at, kind]
-                    effort -= 1
+                if lists.common[entry] != common:
+                    continue
+                pair, kind = lists.pairs[entry], 1 - lists.signs[entry]
+                first, at = lists.bounds[pair, kind, 0], lists.bounds[pair, kind, 1]
+                while at > first and best < 1 and effort > 0:
+                    at, effort = at - 1, effort - 1
+                    other = lists.members[at]
                     if other >= doc or lists.tried_by[other] == doc:
                         continue
                     lists.tried_by[other] = doc
@@ -220,7 +217,7 @@ def _assign(
                         score = edit_score(wording, doc, other, scratch)
                         if score > best or (score == best and other < target):
                             target, best = other, score
-                crowded |= at >= 0
+                crowded |= at > first
         if target >= 0:
             targets[doc], scores[doc] = target, best
         if target >= 0 or not keeps:
@@ -228,6 +225,7 @@ def _assign(
         found.crowded[doc] = crowded
         for entry in entries:
             for kind in range(1 + lists.signs[entry]):
-                head = lists.heads[lists.pairs[entry], kind]
-                if head < 0 or lists.docs[head] != doc:
-                    lists.following[entry, kind], lists.heads[lists.pairs[entry], kind] = head, entry
+                bounds = lists.bounds[lists.pairs[entry], kind]
+                if bounds[1] == bounds[0] or lists.members[bounds[1] - 1] != doc:
+                    lists.members[bounds[1]] = doc
+                    bounds[1] += 1
