@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 from textkin.choose.classifier.blend import fit_blend
 from textkin.choose.classifier.characters import RunCounter
 from textkin.choose.classifier.linear import fit_bayes, fit_ratio_svm, fit_svm
-from textkin.choose.classifier.recipe import _length_within
+from textkin.choose.classifier.recipe import EFFORTS, _length_within, text_plans
 from textkin.choose.classifier.similarity import fit_kernel_ridge, fit_neighbours
 from textkin.choose.classifier.task import Sample, Task
 
@@ -151,3 +151,10 @@ def test_texts_are_cut_to_the_longest_length_that_fits():
     for total in (50_000, 300_000, lengths.sum() - 1):
         length = _length_within(lengths, total)
         assert lengths.clip(max=length).sum() <= total < lengths.clip(max=length + 1).sum()
+
+
+def test_a_very_large_corpus_has_no_view_of_characters():
+    def views(n_texts):
+        return [plan.name for plan in text_plans(["word " * 40] * n_texts, 2, EFFORTS["normal"], 1)]
+
+    assert views(400_000) == [*views(400_001), "characters"]

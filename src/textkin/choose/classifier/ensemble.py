@@ -18,6 +18,7 @@ from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thr
 from textkin.text.weights import document_frequencies
 
 _BATCH_ROWS = 4096
+_LARGE_VIEW = 20_000_000  # stored values; past this, memory is spent on one view at a time
 _MANY_STRANGERS = 0.25
 
 
@@ -108,7 +109,7 @@ def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -
         # Whole views keep few threads busiest; many threads are better spread over each view's classes.
         # An embedding outweighs all the other views together.
         by_view = (threads <= 2 or len(task.blocks) <= 2) and plans[-1].name != EMBEDDING
-        fitted = run_blocks(fit, plans, threads if by_view else 1)
+        fitted = run_blocks(fit, plans, threads if by_view and first_sample.rows.nnz < _LARGE_VIEW else 1)
         members, scores = map(list, zip(*chain.from_iterable(fitted), strict=True))
         views = {plan.name: plan.view for plan, found in zip(plans, fitted, strict=True) if found}
         recogniser = _recogniser(views, first_sample.rows)

@@ -20,6 +20,7 @@ from textkin.text.model import TermModel
 CHARACTERS, EMBEDDING = "characters", "embedding"
 
 _OPENINGS = (100, 300)
+_MOST_CHARACTER_TEXT = 40_000_000  # each character costs about 60 bytes, however short the openings are cut
 _FEW_TERMS = 30_000
 _SMALL_CORPUS = 1_000_000  # characters; below this, a phrase seen once is kept
 
@@ -70,6 +71,8 @@ def text_plans(texts: list[str], n_classes: int, effort: Effort, n_jobs: int | N
         "Naive Bayes": partial(fit_bayes, smoothing=0.01, purity=0.5, idf=0.5),
     }
     plans.append(Plan("words and pairs", phrases, learners, min_df))
+    if lengths.clip(max=_OPENINGS[0]).sum() > _MOST_CHARACTER_TEXT:
+        return plans
     runs = RunCounter(min_df, _most_terms(n_classes, effort))
     learners = {"SVM": svm, "Naive Bayes": partial(fit_bayes, smoothing=0.005, purity=1, idf=0.5)}
     view = Terms(runs, _length_within(lengths, effort.character_text))
