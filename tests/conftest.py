@@ -4,24 +4,24 @@ from pathlib import Path
 import pytest
 
 # Between them these tests call every kernel. CI runs them again under NUMBA_BOUNDSCHECK=1, as `-m kernels`.
-KERNEL_TESTS = r"""
-    test_engine.py::test_(screening.*(cosine|smtp|euclidean)|any_thread|counts_past)
-    test_prefix.py
-    test_vector_measures.py::test_(agrees.*(cosine|jaccard|manhattan|smtp)|signed_rows.*cosine)
-    test_structured_measures.py::test_(agrees|degenerate|endless|matching|sets_agree)
-    test_words.py
-    test_model.py
-    test_duplicates.py::test_(light|different|empty|signatures|a_crowd|the_documented)
-    test_agglomerative.py::test_(the_tree|copies|empty)
-    test_consensus.py
-    test_density.py::test_shared.*cosine
-    test_kmeans.py::test_(finds|degenerate).*(cosine|euclidean)
-    test_sequential.py
-    test_shc.py::test_(agrees.*cosine|batches|words)
-    test_members.py::test_(svm|bayes|character)
-    test_auto_clusterer.py::test_(topics|degenerate|properties)
-    test_stream_command.py::test_growing
-""".split()
+KERNEL_TESTS = [
+    "test_engine.py::test_(screening.*(cosine|smtp|euclidean)|any_thread|counts_past)",
+    "test_prefix.py",
+    "test_vector_measures.py::test_(agrees.*(cosine|jaccard|manhattan|pairwise|smtp)|signed_rows.*cosine)",
+    "test_structured_measures.py::test_(agrees|degenerate|endless|matching|sets_agree)",
+    "test_words.py",
+    "test_model.py",
+    "test_duplicates.py::test_(light|different|empty|signatures|a_crowd|the_documented)",
+    "test_agglomerative.py::test_(the_tree|copies|empty)",
+    "test_consensus.py",
+    "test_density.py::test_shared.*cosine",
+    "test_kmeans.py::test_(finds|degenerate).*(cosine|euclidean)",
+    "test_sequential.py",
+    "test_shc.py::test_(agrees.*cosine|batches|words)",
+    "test_members.py::test_(svm|bayes|character)",
+    "test_auto_clusterer.py::test_(topics|degenerate|properties)",
+    "test_stream_command.py::test_growing",
+]
 
 
 def pytest_itemcollected(item):
