@@ -103,7 +103,8 @@ def joined_texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list
         else:
             cells = as_text(column).fill_null("")
             has_markup = cells.str.starts_with("<").any()
-            parts.append(list(map(visible_text, cells)) if has_markup else cells.to_list())
+            # Unlike to_list, iterating lets Ctrl-C through.
+            parts.append(list(map(visible_text, cells) if has_markup else cells))
     texts = parts[0] if len(parts) == 1 else list(map(join_blocks, zip(*parts, strict=True)))
     longest = max(texts, key=len)
     check_document(len(longest), f"document {ids[texts.index(longest)]!r}")
