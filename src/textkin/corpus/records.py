@@ -145,7 +145,8 @@ def _frame(records: list[Any]) -> pl.DataFrame:
         store(_as_record(record), row, "", 1)
     check_table(len(records), len(columns))
     names = distinct((without_surrogates(name).strip() for name in columns), "_")
-    filled = (column_of([cells.get(row) for row in range(len(records))]) for cells in columns.values())
+    filled = [column_of([cells.get(row) for row in range(len(records))]) for cells in columns.values()]
+    columns.clear()  # `store` refers to itself, and would hold every value until the next collection
     return pl.DataFrame(dict(zip(names, filled, strict=True)))
 
 
