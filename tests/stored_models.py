@@ -14,9 +14,9 @@ import scipy.sparse as sp
 from sklearn.pipeline import make_pipeline
 
 import textkin as tk
+from textkin.choose.grouping import from_clusterer
 from textkin.corpus import StyledText
 from textkin.store.container import VERSION
-from textkin.store.grouping import from_clusterer
 from textkin.store.models import Saved, write_saved
 
 FIXTURES = Path(__file__).parent / "store" / "fixtures"

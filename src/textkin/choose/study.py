@@ -14,7 +14,7 @@ from textkin.choose.trials import Trial
 from textkin.corpus.destination import PathLike
 from textkin.errors import InputError
 from textkin.evaluate.label_free import neighbor_agreement
-from textkin.evaluate.scores import classification_scores, clustering_scores
+from textkin.evaluate.scores import classification_scores, clustering_scores, score_name
 from textkin.evaluate.significance import Ratio, Repeats, verdicts
 
 NO_MEASURE = "none"
@@ -196,7 +196,7 @@ def _verdicts(results: list[Result]) -> dict[Result, str]:
 def _sentence(table: pl.DataFrame) -> str:
     def named(row: dict[str, Any]) -> str:
         who = row["learner"] if row["measure"] == NO_MEASURE else f"{row['measure']} with {row['learner']}"
-        return f"{who} ({row['ranked_by'].replace('_', ' ').replace('nmi', 'NMI').replace('ami', 'AMI')} {row[row['ranked_by']]:.3f})"
+        return f"{who} ({score_name(row['ranked_by'])} {row[row['ranked_by']]:.3f})"
 
     top, measures = table.row(0, named=True), table.filter(pl.col("measure") != NO_MEASURE)
     verb = {"classify": "classifies", "cluster": "clusters"}[top["task"]]

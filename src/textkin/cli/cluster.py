@@ -12,7 +12,7 @@ from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
 
 if TYPE_CHECKING:
-    from textkin.store.grouping import Grouping
+    from textkin.choose.grouping import Grouping
 
 _NAMES = ", ".join(
     dict.fromkeys(["auto", *(name for name, one in LEARNERS.items() if one.task == "cluster")])
@@ -128,7 +128,7 @@ def _auto(
     """Only a model to save is worth the time that importing scikit-learn takes."""
     import textkin as tk
     from textkin.choose.clusterer.recipe import find_clusters
-    from textkin.store.grouping import from_clusters
+    from textkin.choose.grouping import from_clusters
 
     model = (
         tk.AutoClusterer(k, random_state=seed, n_jobs=jobs, embed=embed).fit(docs) if as_estimator else None
@@ -139,7 +139,7 @@ def _auto(
 
 def _fit(model: Any, docs: Any, k: int | None, seed: int, jobs: int | None) -> "Grouping":
     from textkin.choose.clusterer.recipe import find_clusters
-    from textkin.store.grouping import from_clusterer
+    from textkin.choose.grouping import from_clusterer
 
     if k is None and model.get_params().get("n_clusters"):  # the method cannot pick a number itself
         k = max(1, find_clusters(docs, None, seed, jobs).n_clusters)

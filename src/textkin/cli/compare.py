@@ -112,7 +112,7 @@ def compare(
 
 
 def _save_winner(study: "Study", columns: list[str], path: str) -> None:
-    from textkin.store.grouping import from_clusterer
+    from textkin.choose.grouping import from_clusterer
     from textkin.store.models import Saved, write_saved
 
     model, best = study.fit_best(), study.best

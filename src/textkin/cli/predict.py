@@ -45,9 +45,9 @@ def predict(
     """
     import textkin.corpus
     from textkin.errors import InputError
+    from textkin.jobs.predictions import predict_table
     from textkin.runtime.settings import check_number
     from textkin.store.models import read_saved
-    from textkin.store.predictions import predict_table
 
     spread.check_output(workers, output, [model, data])
     if min_confidence is not None:

@@ -13,8 +13,8 @@ from textkin.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
+    from textkin.choose.grouping import Grouping
     from textkin.distributed.workers import Workers
-    from textkin.store.grouping import Grouping
 
 
 def _connect(context: click.Context, _: click.Parameter, address: str | None) -> "Workers | None":
@@ -142,11 +142,11 @@ def check_clusterer(model: Any, k: int | None) -> None:
 def fit_clusterer(workers: "Workers", model: Any, docs: Any) -> "Grouping":
     import numpy as np
 
+    from textkin.choose.grouping import from_clusterer
     from textkin.cluster.naming import naming_sample
     from textkin.distributed.folder import FolderDocuments
     from textkin.distributed.points import fit_spread
     from textkin.engine.groups import group_members
-    from textkin.store.grouping import from_clusterer
 
     points = fit_spread(workers, docs, model.measure, model.vectorizer, model.n_jobs)
     labels = model.fit(points).labels_

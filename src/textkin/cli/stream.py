@@ -44,10 +44,10 @@ def stream(
     Example:
       tail -f tickets.jsonl | textkin stream tickets.state --text body
     """
+    from textkin.jobs.stream import Stream
+    from textkin.jobs.stream_lines import Fields, answer_lines
     from textkin.runtime.settings import check_choice
     from textkin.runtime.threads import thread_count
-    from textkin.store.stream import Stream
-    from textkin.store.stream_lines import Fields, answer_lines
     from textkin.store.stream_state import open_state
     from textkin.text.language import stop_lists
 

@@ -52,8 +52,8 @@ def train(
       textkin train tickets.csv --learner "knn(n_neighbors=5)" --measure smtp -o router.textkin
     """
     import textkin as tk
+    from textkin.jobs.training import take_rows, train_classifier
     from textkin.store.models import Saved, write_saved
-    from textkin.store.training import take_rows, train_classifier
 
     check_model_path(output, None, data)
     check_report(report, no_text, data, output)

@@ -11,6 +11,13 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from textkin.errors import InputError
 
 
+def score_name(column: str) -> str:
+    """As it is written in a sentence: "micro_f1" is "micro F1"."""
+    return " ".join(
+        word.upper() if word in ("ami", "bep", "f", "f1", "nmi") else word for word in column.split("_")
+    )
+
+
 def _ratio(top: Any, bottom: Any) -> Any:
     return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom != 0)
 

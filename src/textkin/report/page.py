@@ -13,6 +13,7 @@ import jinja2
 
 from textkin.corpus.destination import PathLike, check_destination, replacing
 from textkin.errors import InputError
+from textkin.evaluate.scores import score_name
 from textkin.report import charts
 
 
@@ -64,13 +65,7 @@ def _counted(count: int, one: str, many: str = "") -> str:
 
 
 def _score_name(column: str) -> str:
-    name = (
-        column.replace("_", " ")
-        .replace("nmi", "NMI")
-        .replace("ami", "AMI")
-        .replace("f1", "F1")
-        .replace("bep", "BEP")
-    )
+    name = score_name(column)
     return name[0].upper() + name[1:]
 
 

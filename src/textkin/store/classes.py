@@ -41,7 +41,7 @@ _PLACES = {
     "phrase-rows": "textkin.measures.phrase:PhraseRows",
     "pipeline": "sklearn.pipeline:Pipeline",
     "points": "textkin.measures.space:Points",
-    "profiles": "textkin.store.grouping:Profiles",
+    "profiles": "textkin.choose.grouping:Profiles",
     "rocchio": "textkin.classify.rocchio:Rocchio",
     "run-counter": "textkin.choose.classifier.characters:RunCounter",
     "saved": "textkin.store.models:Saved",

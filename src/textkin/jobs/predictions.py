@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
+from textkin.choose.grouping import from_clusters
 from textkin.corpus.table import Corpus
 from textkin.errors import InputError
+from textkin.jobs.reasons import N_EXAMPLES, N_TERMS, Reasons, find_reasons
 from textkin.runtime.progress import progress
 from textkin.runtime.threads import spans
 from textkin.store.classes import tag_of
-from textkin.store.grouping import from_clusters
 from textkin.store.models import Saved
-from textkin.store.reasons import N_EXAMPLES, N_TERMS, Reasons, find_reasons
 
 _CHUNK_ROWS = 8192
 

@@ -12,7 +12,7 @@ from textkin.corpus.names import ID_NAMES, TEXT_NAMES, find_column, listing, nam
 from textkin.corpus.raw import without_surrogates
 from textkin.corpus.roles import visible_text
 from textkin.errors import InputError
-from textkin.store.stream import Stream
+from textkin.jobs.stream import Stream
 
 LINE_BYTES = 6 * DOCUMENT_CHARACTERS  # an escaped character takes six
 

@@ -15,8 +15,8 @@ import Stemmer
 from textkin.cluster.histogram_rule import HistogramClusters
 from textkin.errors import InputError
 from textkin.evaluate.histograms import default_threshold
+from textkin.jobs.stream_index import GrowingIndex
 from textkin.measures.space import fit_points
-from textkin.store.stream_index import GrowingIndex
 from textkin.store.stream_state import Answer, Member, State
 from textkin.text.language import WordRules, detect_language, stop_lists
 from textkin.text.scripts import fold

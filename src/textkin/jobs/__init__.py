@@ -1,0 +1,1 @@
+"""What `train`, `predict` and `stream` do with a corpus and what is stored."""
