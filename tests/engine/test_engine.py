@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import DISTANCES, ranked
 
 import textkin as tk
-from textkin.engine import elementary, tiles
+from textkin.engine import elementary, index, tiles
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import run_blocks
 
@@ -136,3 +136,11 @@ def test_a_template_that_ties_every_pair(name):
     rows = sp.hstack([np.ones((n_docs, 50)), sp.eye_array(n_docs)])
     indices = tk.nearest(rows, k=3, measure=name).indices
     assert indices[:3].tolist() == [[1, 2, 3], [0, 2, 3], [0, 1, 3]] and (indices[3:] == [0, 1, 2]).all()
+
+
+@pytest.mark.parametrize(("name", "threshold"), [("cosine", 0.9), ("jensen-shannon", 1), ("phrase", 0.1)])
+def test_too_many_pairs_are_refused(name, threshold, monkeypatch):
+    monkeypatch.setattr(index, "MAX_PAIRS", 1000)
+    assert len(tk.pairs(["the same words"] * 40, threshold, name).left) == 780
+    with pytest.raises(tk.InputError, match="over 1,000 pairs"):
+        tk.pairs(["the same words"] * 50, threshold, name)

@@ -13,8 +13,10 @@ from textkin.engine.formula import Formula, compile_formula, product
 from textkin.engine.prefix import PrefixFilter, prefix_filter
 from textkin.engine.rows import Rows
 from textkin.engine.tiles import Tile, build_tile, growing, new_scratch, tile_spans
+from textkin.errors import InputError
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans
 
+MAX_PAIRS = 100_000_000
 _QUERY_BLOCK = 512
 _BLOCK_SCORES = 2**21
 _DENSE_SHARE = 0.25
@@ -53,6 +55,26 @@ def _in_order(found: list[Pairs]) -> Pairs:
     left, right, scores = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(left << 32 | right, kind="stable")
     return Pairs(left[order], right[order], scores[order])
+
+
+def _within_limit(keep: Callable[..., Pairs]) -> Callable[..., Pairs]:
+    """Copies make the number of pairs quadratic, so stop before they fill the memory."""
+    sizes: list[int] = []
+
+    def counted(*arguments: Any) -> Pairs:
+        pairs = keep(*arguments)
+        sizes.append(len(pairs.left))
+        _check_pair_count(sum(sizes))
+        return pairs
+
+    return counted
+
+
+def _check_pair_count(count: int) -> None:
+    if count > MAX_PAIRS:
+        raise InputError(
+            f"over {MAX_PAIRS:,} pairs pass the threshold; tighten it, or remove duplicates first"
+        )
 
 
 def _offer_tiles(
@@ -151,7 +173,7 @@ class VectorIndex:
                     first, products = first + done, products[done:]
             return _in_order(found)
 
-        pairs = _in_order(self._scan(queries, self._precision(queries), keep, upper=own))
+        pairs = _in_order(self._scan(queries, self._precision(queries), _within_limit(keep), upper=own))
         self.formula.to_scores(pairs.scores)
         return pairs
 
@@ -164,9 +186,10 @@ class VectorIndex:
                 found.append(Pairs(left[wanted], right[wanted], scores[wanted]))
             return _in_order(found)
 
-        return _in_order(run_blocks(keep, spans(queries.size, 2 * _QUERY_BLOCK), self.n_jobs))
+        return _in_order(run_blocks(_within_limit(keep), spans(queries.size, 2 * _QUERY_BLOCK), self.n_jobs))
 
     def _every_pair(self, queries: Rows, own: bool) -> Pairs:
+        _check_pair_count(queries.size * self.rows.size // (1 + own))
         wanted = np.outer(~queries.blank, ~self.rows.blank)
         left, right = np.nonzero(np.triu(wanted, 1) if own else wanted)
         return Pairs(left, right, self.block(queries)[left, right])
@@ -283,7 +306,7 @@ class BlockIndex:
             left, right = np.nonzero(np.triu(wanted, rows.start + 1) if own else wanted)
             return Pairs(left + rows.start, right, block[left, right])
 
-        return _in_order(self._scan(queries, keep))
+        return _in_order(self._scan(queries, _within_limit(keep)))
 
     def block(self, queries: Any) -> np.ndarray:
         scores = np.empty((len(queries), self.size))
