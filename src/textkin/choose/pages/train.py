@@ -72,9 +72,13 @@ def _class_scores(targets: Targets, predicted: np.ndarray) -> list[dict[str, Any
     """The weakest first."""
     truth, k = targets.codes, len(targets.classes)
     if truth.shape[1:] == (1,):  # scikit-learn would read one column of labels as two classes
-        scores = precision_recall_fscore_support(truth[:, 0], predicted[:, 0], labels=[1], zero_division=0)
+        scores = precision_recall_fscore_support(
+            truth[:, 0], predicted[:, 0], labels=[1], average=None, zero_division=0
+        )
     else:
-        scores = precision_recall_fscore_support(truth, predicted, labels=range(k), zero_division=0)
+        scores = precision_recall_fscore_support(
+            truth, predicted, labels=range(k), average=None, zero_division=0
+        )
     columns = zip(map(str, targets.classes), *scores, strict=True)
     rows = [dict(zip(("name", "precision", "recall", "f1", "size"), row, strict=True)) for row in columns]
     return sorted(rows, key=lambda row: row["f1"])
