@@ -16,9 +16,10 @@ from stored_models import FIXTURES, QUERIES
 from texts import LABELS, TEXTS, TOPICS
 
 import textkin as tk
+from textkin.choose import grouping
 from textkin.choose.learners import LEARNERS
 from textkin.cli import main
-from textkin.store import grouping, predictions
+from textkin.jobs import predictions
 
 IDS = [f"t{row:02}" for row in range(len(TEXTS))]
 TYPED = {"billing": "007", "network": "1.50", "printing": "Büro"}

@@ -12,8 +12,8 @@ from texts import make_corpus
 
 import textkin as tk
 from textkin.cli import main
+from textkin.jobs import stream_lines
 from textkin.jobs.stream_index import GrowingIndex
-from textkin.store import stream_lines
 from textkin.text.language import WordRules
 
 TEXTS, LABELS = make_corpus(150)
