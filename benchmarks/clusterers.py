@@ -7,10 +7,10 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import DATA
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.pairwise import cosine_distances
@@ -18,7 +18,6 @@ from sklearn.metrics.pairwise import cosine_distances
 import textkin as tk
 from textkin.measures.space import fit_points
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 THREADS, EPS = 2, 0.6
 MEASURES = [
     *["cosine", "dice", "euclidean", "fuzzy", "it-sim", "jaccard", "jensen-shannon", "manhattan"],

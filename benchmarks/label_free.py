@@ -1,10 +1,10 @@
 """Which label-free score best tracks NMI across measures under k-means? python benchmarks/label_free.py"""
 
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import DATA
 from scipy.stats import spearmanr
 from sklearn.datasets import load_svmlight_file
 from sklearn.metrics import normalized_mutual_info_score as nmi
@@ -15,7 +15,6 @@ from textkin.evaluate.label_free import N_NEIGHBORS, agreement
 from textkin.measures.space import fit_points
 from textkin.text.model import TermModel
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 TEXTS = ["r8", "r52", "webkb", "20ng", "bbc", "banking77", "thucnews-titles", "reddit-selfposts"]
 COUNTS = ["classic", "hitech", "re0", "tr41", "wap", "k1b", "la1"]
 MEASURES = [

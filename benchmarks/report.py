@@ -10,9 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from common import DATA
+
 import textkin as tk
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

@@ -2,15 +2,13 @@
 
 import timeit
 from functools import partial
-from pathlib import Path
 
 import polars as pl
+from common import DATA, THREADS
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import textkin as tk
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
-THREADS = 2
 # Job, corpus, settings for both, and settings that the peer spells differently.
 JOBS = [
     ("words", "20news-raw", {}, {}),
