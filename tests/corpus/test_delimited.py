@@ -44,7 +44,7 @@ UNTIDY = {
     "sep line": "sep=;\n" + table(delimiter=";"),
     "blank rows": table().replace("\n00013", "\n\n,,\n  \n00013") + "\n,,\n",
     "spaces": table(header=(" ID ", "body ", " Label")).replace(",card\n", ", card \n"),
-    "trailing separator": table(lineterminator="\r").replace("\r", ",\n"),
+    "trailing separator": table(lineterminator="\r\n").replace("\r", ","),
     "no final newline": table().rstrip(),
     "fence": f"```csv\n{table()}```\n",
     "gzip": gzip.compress(table().encode()),
