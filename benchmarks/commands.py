@@ -85,8 +85,11 @@ def main():
     parser.add_argument("--sizes", nargs="+", default=["200", "all"], help="numbers of rows, or all")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--corpus", type=Path, default=CORPUS, help="a Parquet file with id and text")
+    parser.add_argument("--titles", action="store_true", help="keep only the first line of each text")
     settings = parser.parse_args()
     corpus = pl.read_parquet(settings.corpus, columns=["id", "text"]).sample(fraction=1, shuffle=True, seed=0)
+    if settings.titles:
+        corpus = corpus.with_columns(pl.col("text").str.split("\n").list.first())
     print("| Job | Rows | textkin | Script | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for job in settings.jobs:
