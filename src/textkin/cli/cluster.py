@@ -30,7 +30,7 @@ _LISTED = 30
 @options.embed
 @options.embed_model
 @click.option("--save", metavar="MODEL", help="Also write a model for `textkin predict`.")
-@click.option("--keep-columns", is_flag=True, help="Carry the input's columns along.")
+@options.keep_columns
 @report_options
 @options.reading
 @options.output

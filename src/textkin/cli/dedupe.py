@@ -19,7 +19,7 @@ from textkin.cli.snippets import with_snippets
 )
 @click.option("--measure", metavar="NAME", help="Compare by this measure, not by the edits between texts.")
 @click.option("--exact", is_flag=True, help="Try every lookalike of each text, however long that takes.")
-@click.option("--keep-columns", is_flag=True, help="Carry the input's columns along.")
+@options.keep_columns
 @options.reading
 @options.output
 @options.jobs

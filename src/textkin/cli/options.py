@@ -29,6 +29,7 @@ seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Random seed. Default: 0."
 )
 jobs = click.option("--jobs", type=click.IntRange(1), metavar="N", help="Threads. Default: all usable cores.")
+keep_columns = click.option("--keep-columns", is_flag=True, help="Carry the input's columns along.")
 embed = click.option("--embed", is_flag=True, help="Use a sentence model too. It is downloaded on first use.")
 embed_model = click.option(
     "--embed-model", metavar="NAME", help="Use this one: a folder or a Hugging Face name."

@@ -18,7 +18,7 @@ from textkin.cli.models import answer_in_pieces, read_like_training
 )
 @click.option("--explain", is_flag=True, help="Add the terms and training documents behind each prediction.")
 @click.option("--measure", metavar="MODULE:CLASS", help="Your own measure's class, if the model uses one.")
-@click.option("--keep-columns", is_flag=True, help="Carry the input's columns along.")
+@options.keep_columns
 @options.reading
 @options.output
 @options.jobs

@@ -45,28 +45,24 @@ def refine(points: Points, seeds: np.ndarray, max_iter: int) -> Run:
     reassign = points.reassigner(k)
     members = np.full(len(points), -1)
     members[seeds] = np.arange(k)
-    runs: list[Run] = []
+    best = Run(k, np.inf, members)
     seen: set[int] = set()
     while len(seen) < max_iter and (state := hash(members.tobytes())) not in seen:
         seen.add(state)
         labels, scores = reassign(members)
         row_costs = costs(points.measure, scores)
         # Many short texts share no term with any seed. They wait a round instead of swamping cluster 0.
-        labels = np.maximum(labels, 0) if runs else labels
+        labels = np.maximum(labels, 0) if len(seen) > 1 else labels
         sizes = group_sizes(labels, k)
         run = Run(int((sizes == 0).sum()), float(row_costs.sum()), members)
         # A single row and a summary of many score on different scales, so the seeds' round does not compete.
-        runs = [min(*runs, run, key=_rank)] if len(seen) > 2 else [run]
+        best = best_run([best, run]) if len(seen) > 2 else run
         members = _refill(labels, sizes, row_costs)
-    return runs[0]._replace(n_iter=len(seen))
+    return best._replace(n_iter=len(seen))
 
 
 def best_run(runs: list[Run]) -> Run:
-    return min(runs, key=_rank)
-
-
-def _rank(run: Run) -> tuple[int, float]:
-    return run.n_missing, run.cost
+    return min(runs, key=lambda run: (run.n_missing, run.cost))
 
 
 def _refill(labels: np.ndarray, sizes: np.ndarray, row_costs: np.ndarray) -> np.ndarray:

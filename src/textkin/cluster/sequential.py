@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.engine.intrinsics import LANES, add_scaled, load_lanes, store_lanes
+from textkin.engine.centres import add_entry_products
+from textkin.engine.intrinsics import LANES
 from textkin.engine.tiles import aligned_zeros
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
@@ -122,12 +123,7 @@ def _add_rows(rows: Any, columns: Any, table: Any) -> None:
 @inlined
 def add_products(rows: Any, row: int, table: Any, products: Any) -> None:
     """Add the row's dot product with each column of the table."""
-    width = table.shape[1]
-    for lane in range(0, width, LANES):
-        total = load_lanes(products, lane)
-        for p in range(rows.indptr[row], rows.indptr[row + 1]):
-            total = add_scaled(total, rows.values[p], load_lanes(table, rows.terms[p] * width + lane))
-        store_lanes(products, lane, total)
+    add_entry_products(rows, rows.indptr[row], rows.indptr[row + 1], table, products)
 
 
 @inlined

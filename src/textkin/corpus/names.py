@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Reversible, Sequence
 
 from ..errors import InputError
 
@@ -30,6 +30,12 @@ CONVENTIONAL = frozenset((*ID_NAMES, *LABEL_NAMES, *TEXT_NAMES, "title", "subjec
 def name_key(name: str) -> str:
     """A name without its letter case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def conventional(columns: Reversible[str], names: Sequence[str]) -> str | None:
+    """The first column that goes by the earliest of `names`."""
+    by_key = {name_key(column): column for column in reversed(columns)}
+    return next((by_key[name] for name in names if name in by_key), None)
 
 
 def find_column(columns: Sequence[str], name: str) -> str:

@@ -12,7 +12,7 @@ import polars as pl
 from ..errors import InputError
 from .cells import as_text, cell_text, is_list, wordiness
 from .limits import check_document
-from .names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, distinct, find_column, listing, name_key
+from .names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, conventional, distinct, find_column, listing, name_key
 from .styled import join_blocks
 from .table import Corpus, Table
 
@@ -55,9 +55,9 @@ def find_roles(
 
     found = []
     free = [name for name in frame.columns if name not in (*text, label, id)]
-    if not id and (id := _conventional(free, ID_NAMES) or _key_column(frame, free)):
+    if not id and (id := conventional(free, ID_NAMES) or _key_column(frame, free)):
         found.append(f"ids from {id!r}")
-    if not label and (label := _conventional(free, LABEL_NAMES)):
+    if not label and (label := conventional(free, LABEL_NAMES)):
         found.append(f"labels from {label!r}")
     if not text and table.matrix is None:
         text = [_text_column(frame, [name for name in free if name not in (label, id)])]
@@ -65,11 +65,6 @@ def find_roles(
     if found and table.matrix is None and table.styled is None:
         log.info("Took %s.", ", ".join(found))
     return text, label, id
-
-
-def _conventional(columns: Sequence[str], names: Sequence[str]) -> str | None:
-    by_key = {name_key(column): column for column in reversed(columns)}
-    return next((by_key[name] for name in names if name in by_key), None)
 
 
 def _key_column(frame: pl.DataFrame, columns: Sequence[str]) -> str | None:
@@ -84,7 +79,7 @@ def _key_column(frame: pl.DataFrame, columns: Sequence[str]) -> str | None:
 
 def _text_column(frame: pl.DataFrame, columns: Sequence[str]) -> str:
     """The column called "text", or else the one with most words; a conventional name counts threefold."""
-    if named := _conventional(columns, ["text"]):
+    if named := conventional(columns, ["text"]):
         return named
     scores = {name: wordiness(frame[name]) * (3 if name_key(name) in TEXT_NAMES else 1) for name in columns}
     if not any(scores.values()):

@@ -52,13 +52,19 @@ def build_table(
 
 
 @inlined
-def _sum_products(rows: Any, start: int, stop: int, table: Any, sums: Any) -> None:
-    width = table.values.shape[1]
+def add_entry_products(rows: Any, start: int, stop: int, table: Any, products: Any) -> None:
+    """Add the dot product of a row's entries, start to stop, with each column of a term-major table."""
+    width = table.shape[1]
     for lane in range(0, width, LANES):
-        total = load_lanes(sums, lane)
+        total = load_lanes(products, lane)
         for p in range(np.uint64(start), np.uint64(stop)):
-            total = add_scaled(total, rows.values[p], load_lanes(table.values, rows.terms[p] * width + lane))
-        store_lanes(sums, lane, total)
+            total = add_scaled(total, rows.values[p], load_lanes(table, rows.terms[p] * width + lane))
+        store_lanes(products, lane, total)
+
+
+@inlined
+def _sum_products(rows: Any, start: int, stop: int, table: Any, sums: Any) -> None:
+    add_entry_products(rows, start, stop, table.values, sums)
     for c in range(len(table.scales)):
         sums[0, c] *= table.scales[c]
 

@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from textkin.engine import scan, top_k
-from textkin.engine.formula import Formula, compile_formula, product
+from textkin.engine.formula import Code, Formula, compile_formula, product
 from textkin.engine.prefix import PrefixFilter, prefix_filter
 from textkin.engine.rows import Rows
-from textkin.engine.tiles import Tile, build_tile, growing, new_scratch, tile_spans
+from textkin.engine.tiles import Scratch, Tile, build_tile, growing, new_scratch, tile_spans
 from textkin.errors import InputError
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans
 
@@ -39,6 +39,18 @@ class Pairs(NamedTuple):
     left: np.ndarray
     right: np.ndarray
     scores: np.ndarray
+
+
+class TileArguments(NamedTuple):
+    """What every scanning kernel takes first."""
+
+    code: Code
+    queries: Rows
+    first: int
+    corpus: Rows
+    tile: Tile
+    products: np.ndarray
+    scratch: Scratch
 
 
 class Index(Protocol):
@@ -77,20 +89,25 @@ def _check_pair_count(count: int) -> None:
         )
 
 
+def _drain(keep: Any, arguments: TileArguments, settings: tuple[Any, ...], kind: Any, size: int) -> list[Any]:
+    """Run a kernel that stops when its `size` places for (row, row, key) run short, until its block is done."""
+    code, queries, first, corpus, tile, products, scratch = arguments
+    found, room = [], kind(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size))
+    while len(products):
+        done, count = keep(code, queries, first, corpus, tile, products, scratch, *settings, room)
+        if count:
+            found.append(kind(*(column[:count].copy() for column in room)))
+        first, products = first + done, products[done:]
+    return found
+
+
 def _offer_tiles(
-    own: bool, leaders: top_k.Leaders, mirror_below: int, block: slice, tiles: Iterator[tuple[Any, ...]]
+    own: bool, leaders: top_k.Leaders, mirror_below: int, block: slice, tiles: Iterator[TileArguments]
 ) -> list[top_k.Mirrored]:
     found = []
-    for code, queries, first, corpus, tile, products, scratch in tiles:
-        while len(products):
-            size = tile.size + 2**13 if mirror_below else 0
-            room = top_k.Mirrored(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size))
-            done, count = top_k.keep_nearest(
-                code, queries, first, corpus, tile, products, scratch, own, leaders, mirror_below, room
-            )
-            if count:
-                found.append(top_k.Mirrored(*(column[:count].copy() for column in room)))
-            first, products = first + done, products[done:]
+    for one in tiles:
+        size = one.tile.size + 2**13 if mirror_below else 0
+        found += _drain(top_k.keep_nearest, one, (own, leaders, mirror_below), top_k.Mirrored, size)
     return found
 
 
@@ -161,16 +178,10 @@ class VectorIndex:
                 return self._filtered(queries, threshold, prefixes)
         bar = float(self.formula.key(threshold))
 
-        def keep(block: slice, tiles: Iterator[tuple[Any, ...]]) -> Pairs:
+        def keep(block: slice, tiles: Iterator[TileArguments]) -> Pairs:
             found = []
-            for code, _, first, corpus, tile, products, scratch in tiles:
-                room = [np.empty(tile.size + 2**16, dtype) for dtype in (np.int64, np.int64, np.float64)]
-                while len(products):
-                    done, count = scan.keep_within(
-                        code, queries, first, corpus, tile, products, scratch, own, bar, *room
-                    )
-                    found.append(Pairs(*(column[:count].copy() for column in room)))
-                    first, products = first + done, products[done:]
+            for one in tiles:
+                found += _drain(scan.keep_within, one, (own, bar), Pairs, one.tile.size + 2**16)
             return _in_order(found)
 
         pairs = _in_order(self._scan(queries, self._precision(queries), _within_limit(keep), upper=own))
@@ -197,7 +208,7 @@ class VectorIndex:
     def block(self, queries: Rows) -> np.ndarray:
         keys = np.empty((queries.size, self.rows.size))
 
-        def keep(block: slice, tiles: Iterator[tuple[Any, ...]]) -> None:
+        def keep(block: slice, tiles: Iterator[TileArguments]) -> None:
             keys[block] = self.formula.key(self.formula.unrelated)
             for code, _, first, corpus, tile, products, scratch in tiles:
                 if self.formula.is_distance:  # a blank row is no neighbour, but it has a distance
@@ -247,7 +258,7 @@ class VectorIndex:
         """Call keep(block of queries, kernel arguments for each tile) on every thread."""
         code, tiles = compile_formula(self.formula, dtype), tiles or self._tiles_in(dtype)
 
-        def arguments(first: int, stop: int) -> Iterator[tuple[Any, ...]]:
+        def arguments(first: int, stop: int) -> Iterator[TileArguments]:
             scratch = new_scratch(tiles[0].size if tiles else 0, self.formula.n_sums, dtype)
             products: np.ndarray = np.empty((stop - first, 0), dtype)
             dense = self._dense(queries, first, stop, dtype) if self._blas else None
@@ -256,7 +267,7 @@ class VectorIndex:
                     continue
                 if dense is not None:
                     products = dense @ tile.values.reshape(len(tile.stats), -1)[: tile.size].T
-                yield code, queries, first, self.rows, tile, products, scratch
+                yield TileArguments(code, queries, first, self.rows, tile, products, scratch)
 
         blocks = blocks or spans(queries.size, _QUERY_BLOCK)
         limit: AbstractContextManager[None] = single_threaded_blas() if self._blas else nullcontext()

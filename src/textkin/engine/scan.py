@@ -121,10 +121,10 @@ def pop_lowest(mask: Any) -> tuple[Any, Any]:
 @kernel
 def keep_within(
     code: Any, queries: Any, first: int, corpus: Any, tile: Any, products: Any, scratch: Any, own: bool,
-    threshold: float, left: Any, right: Any, keys: Any,
+    threshold: float, room: Any,
 ) -> tuple[int, int]:  # fmt: skip
     """Write the pairs that reach a key, until room runs short. Returns the queries done and the pairs."""
-    found = 0
+    found, (left, right, keys) = 0, room
     threshold = on_grid(threshold, code.highest - code.lowest < np.inf)
     for n in range(len(products)):
         q = first + n

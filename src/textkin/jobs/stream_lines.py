@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from textkin.corpus.cells import cell_text
 from textkin.corpus.limits import DOCUMENT_CHARACTERS, check_document
-from textkin.corpus.names import ID_NAMES, TEXT_NAMES, find_column, listing, name_key
+from textkin.corpus.names import ID_NAMES, TEXT_NAMES, conventional, find_column, listing, name_key
 from textkin.corpus.raw import without_surrogates
 from textkin.corpus.roles import visible_text
 from textkin.errors import InputError
@@ -27,7 +27,7 @@ class Fields:
     id: str | None = None
 
     def id_of(self, record: dict[str, Any]) -> Any:
-        name = find_column(list(record), self.id) if self.id else _conventional(record, ID_NAMES)
+        name = find_column(list(record), self.id) if self.id else conventional(record, ID_NAMES)
         value = None if name is None else record[name]
         if isinstance(value, list | dict):
             raise InputError(f"its id, {name!r}, is neither a string nor a number")
@@ -50,7 +50,7 @@ class Fields:
     def _find_text(self, record: dict[str, Any]) -> str:
         not_text = {*ID_NAMES, name_key(self.id or "")}
         strings = [n for n, value in record.items() if isinstance(value, str) and name_key(n) not in not_text]
-        name = _conventional(record, TEXT_NAMES) or (strings[0] if len(strings) == 1 else None)
+        name = conventional(record, TEXT_NAMES) or (strings[0] if len(strings) == 1 else None)
         if name is None:
             raise InputError(
                 f"no field is clearly the text; choose among {listing(list(record))} with --text"
@@ -58,11 +58,6 @@ class Fields:
         if len(strings) > 1:
             log.info("Took text from %r.", name)
         return name
-
-
-def _conventional(record: dict[str, Any], names: Sequence[str]) -> str | None:
-    by_key = {name_key(field): field for field in reversed(record)}
-    return next((by_key[name] for name in names if name in by_key), None)
 
 
 def answer_lines(

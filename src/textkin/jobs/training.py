@@ -13,6 +13,7 @@ from textkin.corpus.names import listing
 from textkin.corpus.table import Corpus
 from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds, copy_groups
+from textkin.evaluate.significance import Ratio
 from textkin.runtime.progress import progress
 
 _N_FOLDS = 5
@@ -30,21 +31,14 @@ class Training:
     """Each row's class probabilities from a model that saw neither it nor a copy of it."""
 
     @property
-    def held_out(self) -> list[Any]:
-        return list(self.model.targets_.decode(self.model.targets_.decide(self.chances)))
-
-    @property
     def is_multilabel(self) -> bool:
         return isinstance(self.labels[0], list)
 
     @property
     def score(self) -> float:
         """Accuracy or, with several labels a document, micro F1."""
-        pairs = list(zip(self.labels, self.held_out, strict=True))
-        if not self.is_multilabel:
-            return sum(true == found for true, found in pairs) / len(pairs)
-        hits = sum(len(set(true) & set(found)) for true, found in pairs)
-        return 2 * hits / sum(len(true) + len(found) for true, found in pairs)
+        targets = self.model.targets_
+        return Ratio.of(targets.codes, targets.decide(self.chances), np.arange(len(self.chances))).score
 
     def summary(self) -> str:
         size = f"{len(self.labels):,} documents"
