@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from .raw import without_surrogates
+from textkin.corpus.raw import without_surrogates
 
 _TYPES: dict[type, Any] = {bool: pl.Boolean, datetime.date: pl.Date, datetime.datetime: pl.Datetime}
 

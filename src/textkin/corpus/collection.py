@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from ..errors import InputError
-from .cells import as_text, column_of
-from .documents import read_documents
-from .folders import File
-from .formats import DOCUMENT_FORMATS, TABLE_FORMATS, named_format
-from .limits import Allowance, ExpansionError, check_table
-from .names import LABEL_NAMES, name_key
-from .table import Request, Skipped, Table
+from textkin.corpus.cells import as_text, column_of
+from textkin.corpus.documents import read_documents
+from textkin.corpus.folders import File
+from textkin.corpus.formats import DOCUMENT_FORMATS, TABLE_FORMATS, named_format
+from textkin.corpus.limits import Allowance, ExpansionError, check_table
+from textkin.corpus.names import LABEL_NAMES, name_key
+from textkin.corpus.table import Request, Skipped, Table
+from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
 

@@ -13,13 +13,13 @@ from itertools import islice
 
 import polars as pl
 
-from ..errors import InputError
-from .cells import wordiness
-from .header import SAMPLE_ROWS, Row, find_header, is_blank, known_names, name_columns
-from .limits import TABLE_COLUMNS, check_table
-from .names import TEXT_NAMES, name_key
-from .raw import utf8_text
-from .table import Skipped, Table
+from textkin.corpus.cells import wordiness
+from textkin.corpus.header import SAMPLE_ROWS, Row, find_header, is_blank, known_names, name_columns
+from textkin.corpus.limits import TABLE_COLUMNS, check_table
+from textkin.corpus.names import TEXT_NAMES, name_key
+from textkin.corpus.raw import utf8_text
+from textkin.corpus.table import Skipped, Table
+from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
 

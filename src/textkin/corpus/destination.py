@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..errors import InputError
-from ..runtime.interrupts import drafts
-from .folders import walk
+from textkin.corpus.folders import walk
+from textkin.errors import InputError
+from textkin.runtime.interrupts import drafts
 
 PathLike = str | os.PathLike[str]
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..errors import InputError
-from .formats import (
+from textkin.corpus.formats import (
     DOCUMENT_FORMATS,
     TABLE_FORMATS,
     binary_format,
@@ -12,9 +11,10 @@ from .formats import (
     split_response,
     unread_kind,
 )
-from .limits import Allowance, check_document
-from .raw import decompress, to_text
-from .table import Skipped
+from textkin.corpus.limits import Allowance, check_document
+from textkin.corpus.raw import decompress, to_text
+from textkin.corpus.table import Skipped
+from textkin.errors import InputError
 
 
 def read_documents(
@@ -28,7 +28,7 @@ def read_documents(
     if served_as and format == served_as and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = data.replace(b"\0", b"")  # Padding, which browsers ignore.
     if format == "mbox":
-        from .mail import read_message, split_mailbox
+        from textkin.corpus.mail import read_message, split_mailbox
 
         for number, message in enumerate(split_mailbox(data), 1):
             try:
@@ -36,7 +36,7 @@ def read_documents(
             except InputError as error:
                 skipped.append((f"{name}#{number}", str(error)))
     elif format == "eml":
-        from .mail import read_message
+        from textkin.corpus.mail import read_message
 
         yield _checked({"id": name, **read_message(data, encoding)})
     else:
@@ -56,12 +56,12 @@ def _text(data: bytes, name: str, format: str | None, encoding: str | None) -> s
     if format in ("zip", "tar"):
         raise InputError("it is an archive, or a document of a kind that is not read; unpack or convert it")
     if format in ("pdf", "docx"):
-        from .office import pdf_text, word_text
+        from textkin.corpus.office import pdf_text, word_text
 
         return pdf_text(data, name) if format == "pdf" else word_text(data)
     text = to_text(data, encoding)
     if format in ("html", "markdown"):
-        from .markup import html_text, markdown_text
+        from textkin.corpus.markup import html_text, markdown_text
 
         return html_text(text) if format == "html" else markdown_text(text)
     return text.strip()

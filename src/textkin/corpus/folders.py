@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ..errors import InputError
-from .limits import Allowance
-from .raw import parsing, without_surrogates
-from .table import Skipped
+from textkin.corpus.limits import Allowance
+from textkin.corpus.raw import parsing, without_surrogates
+from textkin.corpus.table import Skipped
+from textkin.errors import InputError
 
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "_success"}
 

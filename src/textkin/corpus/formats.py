@@ -3,9 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
-from ..errors import InputError
-from .limits import Allowance
-from .raw import COMPRESSED_SUFFIXES, ZIP_MAGIC, zip_names
+from textkin.corpus.limits import Allowance
+from textkin.corpus.raw import COMPRESSED_SUFFIXES, ZIP_MAGIC, zip_names
+from textkin.errors import InputError
 
 TABLE_FORMATS = {
     "csv": (".csv",),

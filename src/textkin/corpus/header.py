@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from .cells import as_text, cell_text, column_of, wordiness
-from .limits import check_table
-from .names import CONVENTIONAL, distinct, name_key
-from .raw import without_surrogates
+from textkin.corpus.cells import as_text, cell_text, column_of, wordiness
+from textkin.corpus.limits import check_table
+from textkin.corpus.names import CONVENTIONAL, distinct, name_key
+from textkin.corpus.raw import without_surrogates
 
 log = logging.getLogger("textkin")
 

@@ -1,6 +1,6 @@
 """Sizes past which input is refused. docs/files.md lists them."""
 
-from ..errors import InputError
+from textkin.errors import InputError
 
 DOCUMENT_CHARACTERS = 20_000_000
 JSON_DEPTH = 100

@@ -6,8 +6,8 @@ import encodings
 import re
 from email.message import EmailMessage, Message
 
-from .raw import parsing, to_text, unix_lines, without_surrogates
-from .styled import join_blocks
+from textkin.corpus.raw import parsing, to_text, unix_lines, without_surrogates
+from textkin.corpus.styled import join_blocks
 
 
 def split_mailbox(data: bytes) -> list[bytes]:
@@ -41,7 +41,7 @@ def _body(message: EmailMessage, subtype: str, encoding: str | None) -> str:
         if part.get_content_type() == f"text/{subtype}" and not part.is_attachment():
             text = _decoded(part, encoding)
             if subtype == "html":
-                from .markup import html_text
+                from textkin.corpus.markup import html_text
 
                 texts.append(html_text(text))
             else:

@@ -4,9 +4,9 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ..errors import InputError
-from .limits import HTML_DEPTH, HTML_UNCLOSED_STYLES
-from .styled import HIGH, LOW, MEDIUM, StyledText, TextBuilder
+from textkin.corpus.limits import HTML_DEPTH, HTML_UNCLOSED_STYLES
+from textkin.corpus.styled import HIGH, LOW, MEDIUM, StyledText, TextBuilder
+from textkin.errors import InputError
 
 _HEADINGS = {"title", "h1", "h2", "h3", "h4", "h5", "h6"}
 _EMPHASIS = {"b", "strong", "i", "em", "mark", "caption", "figcaption"}

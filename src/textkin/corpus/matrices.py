@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_matrix
 
-from ..errors import InputError
-from .limits import MATRIX_COLUMNS
-from .raw import COMPRESSED_SUFFIXES, to_text
-from .table import Table
+from textkin.corpus.limits import MATRIX_COLUMNS
+from textkin.corpus.raw import COMPRESSED_SUFFIXES, to_text
+from textkin.corpus.table import Table
+from textkin.errors import InputError
 
 _SVMLIGHT_LINE = re.compile(
     r"\s*+((?:[^\s:,]++(?:, ?)?)*+(?!:))?\s*+(?:qid:\S++\s*+)?((?:\d++:[^\s:]++\s*+)*+)"

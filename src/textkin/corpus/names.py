@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Reversible, Sequence
 
-from ..errors import InputError
+from textkin.errors import InputError
 
 # Ids and labels are in order of preference.
 ID_NAMES = ("id", "docid", "documentid", "uid", "uuid")

@@ -6,10 +6,10 @@ import threading
 from contextlib import closing
 from typing import Any
 
-from ..errors import InputError
-from .limits import check_document
-from .raw import parsing, unix_lines
-from .styled import HIGH, LOW, MEDIUM, StyledText, TextBuilder
+from textkin.corpus.limits import check_document
+from textkin.corpus.raw import parsing, unix_lines
+from textkin.corpus.styled import HIGH, LOW, MEDIUM, StyledText, TextBuilder
+from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
 

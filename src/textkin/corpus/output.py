@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from ..errors import InputError
-from .cells import as_text
-from .destination import PathLike, check_destination, replacing
-from .names import distinct
-from .table import Corpus
+from textkin.corpus.cells import as_text
+from textkin.corpus.destination import PathLike, check_destination, replacing
+from textkin.corpus.names import distinct
+from textkin.corpus.table import Corpus
+from textkin.errors import InputError
 
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^ *(?:[+-]?(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?|[+-]+) *$"
@@ -95,7 +95,7 @@ def _write_jsonl(frame: pl.DataFrame, path: Path) -> None:
 def _write_xlsx(frame: pl.DataFrame, path: Path) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
-    from .workbooks import write_workbook
+    from textkin.corpus.workbooks import write_workbook
 
     try:
         write_workbook(frame, path)

@@ -8,15 +8,15 @@ from typing import BinaryIO
 
 import polars as pl
 
-from ..errors import InputError
-from .cells import as_text
-from .delimited import read_delimited, read_more_rows
-from .formats import TABLE_FORMATS
-from .names import ID_NAMES, name_key
-from .raw import parsing, to_utf8, utf8_text
-from .records import read_json
-from .roles import distinct_ids, find_roles, joined_texts
-from .table import Corpus, Table
+from textkin.corpus.cells import as_text
+from textkin.corpus.delimited import read_delimited, read_more_rows
+from textkin.corpus.formats import TABLE_FORMATS
+from textkin.corpus.names import ID_NAMES, name_key
+from textkin.corpus.raw import parsing, to_utf8, utf8_text
+from textkin.corpus.records import read_json
+from textkin.corpus.roles import distinct_ids, find_roles, joined_texts
+from textkin.corpus.table import Corpus, Table
+from textkin.errors import InputError
 
 LARGE_BYTES = 8_000_000
 _PIECE_BYTES = 8_000_000

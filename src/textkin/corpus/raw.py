@@ -7,8 +7,8 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import InputError
-from .limits import Allowance
+from textkin.corpus.limits import Allowance
+from textkin.errors import InputError
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")

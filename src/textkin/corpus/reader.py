@@ -7,15 +7,22 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import InputError
-from .delimited import read_delimited, read_lines
-from .folders import File, folder_files, tar_files, zip_files
-from .formats import DOCUMENT_FORMATS, FORMATS, binary_format, named_format, text_format, unread_kind
-from .limits import Allowance
-from .raw import decompress, to_utf8, utf8_text, without_fence
-from .records import read_json, read_parquet
-from .roles import make_corpus
-from .table import Corpus, Request, Skipped, Table
+from textkin.corpus.delimited import read_delimited, read_lines
+from textkin.corpus.folders import File, folder_files, tar_files, zip_files
+from textkin.corpus.formats import (
+    DOCUMENT_FORMATS,
+    FORMATS,
+    binary_format,
+    named_format,
+    text_format,
+    unread_kind,
+)
+from textkin.corpus.limits import Allowance
+from textkin.corpus.raw import decompress, to_utf8, utf8_text, without_fence
+from textkin.corpus.records import read_json, read_parquet
+from textkin.corpus.roles import make_corpus
+from textkin.corpus.table import Corpus, Request, Skipped, Table
+from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
 
@@ -109,7 +116,7 @@ def _load(source: str | os.PathLike[str], format: str | None, request: Request) 
         data = decompress(packed, own)
         return _read_table(data, None, format or binary_format(data, own) or named_format(name), request)
 
-    from .collection import read_collection
+    from textkin.corpus.collection import read_collection
 
     return read_collection(files, skipped, format, request, allowance, read_member)
 
@@ -127,7 +134,7 @@ def _read_table(data: bytes, path: Path | None, format: str | None, request: Req
     if request.sheet is not None and format != "xlsx":
         raise InputError("it is not a workbook and has no sheets; leave out --sheet")
     if format == "xlsx":
-        from .workbooks import read_workbook
+        from textkin.corpus.workbooks import read_workbook
 
         return read_workbook(data, request)
     if format == "parquet":
@@ -138,7 +145,7 @@ def _read_table(data: bytes, path: Path | None, format: str | None, request: Req
         log.info("Decoded the text as %s; --encoding overrides this.", encoding)
     data = without_fence(data)
     if format in ("svmlight", "cluto"):
-        from .matrices import read_cluto, read_svmlight
+        from textkin.corpus.matrices import read_cluto, read_svmlight
 
         return read_cluto(utf8_text(data), path) if format == "cluto" else read_svmlight(utf8_text(data))
     if format in ("json", "jsonl"):

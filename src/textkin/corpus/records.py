@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from ..errors import InputError
-from .cells import column_of
-from .header import grid_frame
-from .limits import JSON_DEPTH, check_table
-from .names import CONVENTIONAL, distinct, listing, name_key
-from .raw import parsing, without_surrogates
-from .table import Skipped, Table
+from textkin.corpus.cells import column_of
+from textkin.corpus.header import grid_frame
+from textkin.corpus.limits import JSON_DEPTH, check_table
+from textkin.corpus.names import CONVENTIONAL, distinct, listing, name_key
+from textkin.corpus.raw import parsing, without_surrogates
+from textkin.corpus.table import Skipped, Table
+from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
 

@@ -9,12 +9,21 @@ from typing import Any
 
 import polars as pl
 
-from ..errors import InputError
-from .cells import as_text, cell_text, is_list, wordiness
-from .limits import check_document
-from .names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, conventional, distinct, find_column, listing, name_key
-from .styled import join_blocks
-from .table import Corpus, Table
+from textkin.corpus.cells import as_text, cell_text, is_list, wordiness
+from textkin.corpus.limits import check_document
+from textkin.corpus.names import (
+    ID_NAMES,
+    LABEL_NAMES,
+    TEXT_NAMES,
+    conventional,
+    distinct,
+    find_column,
+    listing,
+    name_key,
+)
+from textkin.corpus.styled import join_blocks
+from textkin.corpus.table import Corpus, Table
+from textkin.errors import InputError
 
 _KEY_NAME = (
     r"(?i:[ _.-]id|(?:^|[ _-])(?:nr|no|n°|nº|number|nummer|num[ée]ro|número|номер|#|key)\.?)$|[a-z]I[dD]$"
@@ -110,7 +119,7 @@ def visible_text(cell: str) -> str:
     """Without the tags if the whole cell is HTML, as in a help desk's export. Prose about tags is kept."""
     if not (_HTML_START.match(cell) and cell.rstrip().endswith(">")):
         return cell
-    from .markup import html_text
+    from textkin.corpus.markup import html_text
 
     check_document(len(cell))
     return html_text(cell)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from .names import find_column
+from textkin.corpus.names import find_column
 
 if TYPE_CHECKING:
     import polars as pl

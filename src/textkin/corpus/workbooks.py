@@ -11,12 +11,12 @@ from typing import Any
 
 import polars as pl
 
-from ..errors import InputError
-from .cells import as_text, cell_text
-from .header import grid_frame
-from .names import listing, name_key
-from .raw import parsing
-from .table import Request, Table
+from textkin.corpus.cells import as_text, cell_text
+from textkin.corpus.header import grid_frame
+from textkin.corpus.names import listing, name_key
+from textkin.corpus.raw import parsing
+from textkin.corpus.table import Request, Table
+from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
 
