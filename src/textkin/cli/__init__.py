@@ -1,7 +1,5 @@
 """The command line. Commands import the library only when they run, so that --help is instant."""
 
-import atexit
-import gc
 from typing import Any
 
 import click
@@ -18,6 +16,7 @@ from textkin.cli.stream import stream
 from textkin.cli.train import train
 from textkin.errors import InputError
 from textkin.runtime.interrupts import INTERRUPTED, exit_soon_after_interrupt
+from textkin.runtime.process import prepare_process
 
 
 class _Commands(click.Group):
@@ -50,8 +49,6 @@ for command in (compare, similar, dedupe, explain, train, predict, cluster, stre
 
 
 def run() -> None:
-    # Imports leave hundreds of thousands of lasting objects, and sweeping them is a fifth of a small run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    prepare_process()
     exit_soon_after_interrupt()
     main(prog_name="textkin")

@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import register_jitable
 
+from textkin.runtime import quick_cache
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # NumPy's error model drops the zero-division test, which would keep loops from vectorising.
@@ -41,29 +43,37 @@ def kernel(function: Any = None, *, allocates: bool = False, reorder: bool = Fal
     options = _OPTIONS | ({} if allocates else _NO_ALLOCATION)
     if reorder:
         options["fastmath"] = {"reassoc", "contract", "nsz"}
-    return _compile(partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **options), function, keep)
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    _name_by_source(function, keep)
+    if keep and quick_cache.IS_SUPPORTED and not allocates:
+        return quick_cache.njit(function, **options)
+    return _compile(partial(numba.njit, **options), function, keep)
 
 
 def callback(function: Any, signature: Any, *, exact: bool, keep: bool) -> Any:
     """Compile a function now, for kernels to call by its `.address`."""
-    fastmath = False if exact else {"contract", "nsz"}
-    return _compile(
-        partial(numba.cfunc, signature, fastmath=fastmath, **_OPTIONS, **_NO_ALLOCATION), function, keep
-    )
+    options = _OPTIONS | _NO_ALLOCATION | {"fastmath": False if exact else {"contract", "nsz"}}
+    _name_by_source(function, keep)
+    if keep and quick_cache.IS_SUPPORTED:
+        return quick_cache.cfunc(function, signature, **options)
+    return _compile(partial(numba.cfunc, signature, **options), function, keep)
 
 
 def _compile(decorator: Callable[..., Any], function: FunctionType, keep: bool) -> Any:
-    # Numba names the cache file after __qualname__ and watches only the function's own file.
+    try:
+        return decorator(cache=keep)(function)
+    except RuntimeError:  # no cache folder is writable
+        return decorator(cache=False)(function)
+
+
+def _name_by_source(function: FunctionType, keep: bool) -> None:
+    """Numba names the cache file after __qualname__ and watches only the function's own file."""
     digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
     for path in sorted({__file__, *_source_files(function, set())}) if keep else ():
         digest.update(_contents(path))
     for cell in function.__closure__ or ():
         digest.update(str(getattr(cell.cell_contents, "__qualname__", cell.cell_contents)).encode())
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-    try:
-        return decorator(cache=keep)(function)
-    except RuntimeError:  # no cache folder is writable
-        return decorator(cache=False)(function)
 
 
 def _source_files(function: FunctionType, seen: set[Any]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import itertools
 import numbers
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -106,24 +107,33 @@ def _unless_stopped(work: Callable[[Block], Result], block: Block) -> Result:
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipys: bool) -> Any:
+    """A controller knows only the libraries that were loaded before it, and SciPy brings a BLAS of its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
 
 _blas_lock = threading.Lock()
-_blas_limits: list[Any] = []
+_blas_limits: dict[Any, Any] = {}
+_blas_users = 0
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """BLAS rounds differently on more threads. The limit is process-wide, so the last caller out lifts it."""
+    """BLAS rounds differently on more threads. The limit is process-wide, so the last caller out lifts it.
+
+    To cover SciPy's routines, import scipy.linalg first.
+    """
+    global _blas_users
     with _blas_lock:
-        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
+        if (blas := _blas("scipy.linalg.blas" in sys.modules)) not in _blas_limits:
+            _blas_limits[blas] = blas.limit(limits=1)
+        _blas_users += 1
     try:
         yield
     finally:
         with _blas_lock:
-            if limit := _blas_limits.pop():
-                limit.restore_original_limits()
+            _blas_users -= 1
+            while _blas_limits and not _blas_users:
+                _blas_limits.popitem()[1].restore_original_limits()

@@ -1,0 +1,90 @@
+"""What a command loads, and what it must not."""
+
+import json
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+from textkin.runtime import quick_cache
+
+TOPICS = {
+    "pets": "cat dog fur paw leash",
+    "bank": "card loan fee cash refund",
+    "sea": "ship sail wave port tide",
+}
+COMMANDS = [
+    "similar data.csv",
+    "similar data.csv --measure smtp --query cat",
+    "dedupe data.csv",
+    "explain data.csv 1 2",
+    "cluster data.csv -k 3",
+    "stream state data.jsonl",
+]
+REPORTING = """
+import atexit, json, sys
+atexit.register(lambda: print(json.dumps(list(sys.modules)), file=sys.stderr))
+from textkin.cli import run
+run()
+"""
+
+
+def python(code, *arguments, cwd=None):
+    done = subprocess.run([sys.executable, "-c", code, *arguments], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("start")
+    rows = [
+        {"text": " ".join((words.split() * 2)[first : first + length]), "label": label}
+        for label, words in TOPICS.items()
+        for first in range(5)
+        for length in (2, 3, 4)
+    ]
+    pl.DataFrame(rows).write_csv(folder / "data.csv")
+    pl.DataFrame(rows).write_ndjson(folder / "data.jsonl")
+    return folder
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_second_run_needs_neither_scikit_learn_nor_the_compiler(command, folder):
+    first = python(REPORTING, *command.split(), cwd=folder)
+    (folder / "state").unlink(missing_ok=True)
+    second = python(REPORTING, *command.split(), cwd=folder)
+    modules = json.loads(second.stderr.splitlines()[-1])
+    assert first.stdout == second.stdout != ""
+    assert not {"sklearn", "numpy.f2py.f2py2e"} & set(modules)
+    assert ("numba.np.arraymath" in modules) != quick_cache.IS_SUPPORTED
+
+
+def test_an_unchecked_numba_gives_the_same_answer(folder):
+    unchecked = "from textkin.runtime import quick_cache; quick_cache.IS_SUPPORTED = False" + REPORTING
+    plain, quick = (python(code, "similar", "data.csv", cwd=folder) for code in (unchecked, REPORTING))
+    assert plain.stdout == quick.stdout != ""
+
+
+def test_deferred_modules_still_work():
+    python(
+        "from textkin.runtime.process import prepare_process; prepare_process(); import scipy.sparse\n"
+        "from numpy.testing import assert_equal; assert_equal(1, 1)"
+    )
+
+
+def test_a_blas_that_loads_late_is_limited_too():
+    python("""
+import numpy
+from threadpoolctl import threadpool_info, threadpool_limits
+from textkin.runtime.threads import single_threaded_blas
+counts = lambda: {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+threadpool_limits(2)
+with single_threaded_blas():
+    import scipy.linalg
+    with single_threaded_blas():
+        assert counts() <= {1}
+    assert counts() <= {1}
+assert not counts() or 2 in counts()
+""")
