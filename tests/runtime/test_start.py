@@ -20,6 +20,10 @@ COMMANDS = [
     "dedupe data.csv",
     "explain data.csv 1 2",
     "cluster data.csv -k 3",
+    "cluster data.csv -k 3 --save clusters.textkin",
+    "predict clusters.textkin data.csv",
+    "train data.csv -o blend.textkin",
+    "predict blend.textkin data.csv --explain",
     "stream state data.jsonl",
 ]
 REPORTING = """

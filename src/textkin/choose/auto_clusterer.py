@@ -1,17 +1,17 @@
 """The scikit-learn face of `find_clusters`."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from textkin.choose.clusterer.recipe import find_clusters
+from textkin.choose.clusterer.bare import BareClusterer
 from textkin.choose.pages.display import HasPage
 from textkin.search.estimator import MeasureEstimator
 
 
-class AutoClusterer(ClusterMixin, MeasureEstimator, HasPage):
+class AutoClusterer(BareClusterer, ClusterMixin, MeasureEstimator, HasPage):
     """Group documents by topic and name the groups, with nothing to tune.
 
     Several fast clusterers run at several sizes, and the result is the partition on which they agree.
@@ -41,33 +41,14 @@ class AutoClusterer(ClusterMixin, MeasureEstimator, HasPage):
 
     measure = "cosine"  # of `scores_`
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-        *,
-        embed: Any = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.embed = embed
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find and name the clusters. `y` is ignored."""
-        docs = self._checked(X, reset=True)
-        self.model_ = model = find_clusters(docs, self.n_clusters, self.random_state, self.n_jobs, self.embed)
-        self.labels_, self.scores_, self.n_clusters_ = model.labels, model.scores, model.n_clusters
-        self.names_, self.key_phrases_, self.typical_ = model.names, model.key_phrases, model.typical
-        return self
-
     def predict(self, X: Any, *, client: Any = None) -> np.ndarray:
         """Each document's cluster, or -1 if it has no known term. Training documents get `labels_`."""
-        if client is not None:
-            return self._on_cluster(client, self.predict, X)
-        check_is_fitted(self)
-        return self.model_.assign(self._checked(X, reset=False), self.n_jobs)[0]
+        return super().predict(X) if client is None else self._on_cluster(client, self.predict, X)
+
+    def _accepted(self, X: Any, reset: bool) -> Any:
+        if not reset:
+            check_is_fitted(self)
+        return self._checked(X, reset)
 
     def _page(self, docs: Any, text: bool) -> str:
         from textkin.choose.pages.cluster import cluster_page

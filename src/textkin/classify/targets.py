@@ -5,8 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.preprocessing import MultiLabelBinarizer
-from sklearn.utils.validation import column_or_1d
 
 from textkin.errors import InputError
 
@@ -48,6 +46,8 @@ class Targets:
         for number, row in enumerate(rows):
             if is_missing(row).any():
                 raise InputError(f"a label of row {number} is missing (None or NaN); drop it from the list")
+        from sklearn.preprocessing import MultiLabelBinarizer
+
         binarizer = MultiLabelBinarizer()
         try:
             codes = binarizer.fit_transform(rows).astype(bool)
@@ -61,7 +61,10 @@ class Targets:
             if not np.isin(labels, (0, 1)).all():
                 raise InputError("a matrix of labels must hold only 0 and 1, with a column per label")
             return cls(np.arange(labels.shape[1]), labels.astype(bool))
-        labels = column_or_1d(labels, warn=True)
+        if labels.ndim != 1 or labels.dtype.kind == "c":
+            from sklearn.utils.validation import column_or_1d  # for its usual warning and refusals
+
+            labels = column_or_1d(labels, warn=True)
         if (missing := is_missing(labels)).any():
             raise InputError(
                 f"the label of row {missing.argmax()} is missing (None or NaN); drop or label that row"

@@ -80,7 +80,7 @@ def cluster(
         grouping = spread.fit_clusterer(workers, model.set_params(n_clusters=clusters), corpus.docs)
     elif model is None:
         model, grouping = _auto(
-            corpus.docs, clusters, seed, jobs, embed_model or embed, as_estimator=save is not None
+            corpus.docs, clusters, seed, jobs, embed_model or embed, to_save=save is not None
         )
     else:
         grouping = _fit(model, corpus.docs, clusters, seed, jobs)
@@ -123,18 +123,15 @@ def _plain_clusterer(
 
 
 def _auto(
-    docs: Any, k: int | None, seed: int, jobs: int | None, embed: str | bool, as_estimator: bool
+    docs: Any, k: int | None, seed: int, jobs: int | None, embed: str | bool, to_save: bool
 ) -> tuple[Any, "Grouping"]:
-    """Only a model to save is worth the time that importing scikit-learn takes."""
     import textkin as tk
-    from textkin.choose.clusterer.recipe import find_clusters
+    from textkin.choose.clusterer.bare import BareClusterer
     from textkin.choose.grouping import from_clusters
 
-    model = (
-        tk.AutoClusterer(k, random_state=seed, n_jobs=jobs, embed=embed).fit(docs) if as_estimator else None
-    )
-    clusters = model.model_ if model else find_clusters(docs, k, seed, jobs, embed)
-    return model or clusters, from_clusters(clusters)
+    kind = tk.AutoClusterer if to_save and not isinstance(docs, list) else BareClusterer
+    model = kind(k, random_state=seed, n_jobs=jobs, embed=embed).fit(docs)
+    return model, from_clusters(model.model_)
 
 
 def _fit(model: Any, docs: Any, k: int | None, seed: int, jobs: int | None) -> "Grouping":

@@ -52,21 +52,22 @@ def train(
       textkin train tickets.csv --learner "knn(n_neighbors=5)" --measure smtp -o router.textkin
     """
     import textkin as tk
+    from textkin.choose.classifier.bare import BareClassifier
     from textkin.jobs.training import take_rows, train_classifier
     from textkin.store.models import Saved, write_saved
 
     check_model_path(output, None, data)
     check_report(report, no_text, data, output)
-    if not (learner or measure):
-        sentences = embed_model or embed
-        model = tk.AutoClassifier(effort or "normal", embed=sentences, random_state=seed, n_jobs=jobs)
-    elif effort or embed or embed_model:
+    is_plain = bool(learner or measure)
+    if is_plain and (effort or embed or embed_model):
         raise InputError("--effort and --embed are for the default blend; leave out --learner and --measure")
-    else:
-        model = build_learner(learner or "knn", "classify", measure, seed, jobs)
+    model: Any = build_learner(learner or "knn", "classify", measure, seed, jobs) if is_plain else None
     corpus = options.read_corpus(data, reading)
+    if not is_plain:
+        blend = tk.AutoClassifier if corpus.texts is None or report else BareClassifier
+        model = blend(effort or "normal", embed=embed_model or embed, random_state=seed, n_jobs=jobs)
     training = train_classifier(corpus, model, seed)
-    if learner or measure:
+    if is_plain:
         under = f" under {model.space_.measure}" if "measure" in model.get_params() else ""
         log.info("Learner: %s%s", learner or "knn", under)
     ids = [corpus.ids[row] for row in training.rows]

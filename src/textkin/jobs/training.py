@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from textkin.classify.targets import Targets
 from textkin.corpus.names import listing
@@ -100,6 +99,8 @@ def take_rows(items: Any, rows: np.ndarray) -> Any:
 
 
 def _cross_validate(model: Any, docs: Any, labels: list[Any], targets: Targets, seed: int) -> np.ndarray:
+    from sklearn.base import clone
+
     strata = None if targets.is_multilabel else targets.codes
     folds = assign_folds(copy_groups(docs), strata, _N_FOLDS, seed)
     if not folds.any():

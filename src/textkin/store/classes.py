@@ -61,13 +61,18 @@ _PLACES = {
     "weights": "textkin.text.weights:Weights",
     "word-rules": "textkin.text.language:WordRules",
 }
-_TAGS = {place: tag for tag, place in _PLACES.items()}
+# The same estimators without scikit-learn. They hold the same state.
+_BARE = {
+    "auto-classifier": "textkin.choose.classifier.bare:BareClassifier",
+    "auto-clusterer": "textkin.choose.clusterer.bare:BareClusterer",
+}
+_TAGS = {place: tag for tag, place in [*_PLACES.items(), *_BARE.items()]}
 
 TAGS = _PLACES.keys()
 
 
-def class_of(tag: str) -> type:
-    return pkgutil.resolve_name(_PLACES[tag])
+def class_of(tag: str, bare: bool = False) -> type:
+    return pkgutil.resolve_name((_PLACES | _BARE if bare else _PLACES)[tag])
 
 
 def tag_of(value: object) -> str | None:

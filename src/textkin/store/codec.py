@@ -103,7 +103,8 @@ class Encoder:
 
 
 class Decoder:
-    """`overrides` replaces the attributes so named, in every object that has them.
+    """`overrides` replaces the attributes so named, in every object that has them. With `bare`, an Auto
+    estimator that was fitted on texts comes without its scikit-learn face.
 
     References could make a few bytes stand for endless work. So each object is charged its size with every
     reference written out, against an allowance in proportion to the file's size.
@@ -115,11 +116,12 @@ class Decoder:
         file_bytes: int,
         measures: Iterable[type[Measure]],
         overrides: Mapping[str, Any],
+        bare: bool,
     ) -> None:
         self._blobs = dict(enumerate(blobs))
         self._allowance = max(_EXPANSION_FLOOR, _EXPANSION_RATIO * file_bytes)
         self._measures = {kind.__name__: kind for kind in measures}
-        self._overrides = overrides
+        self._overrides, self._bare = overrides, bare
         self._objects: list[tuple[Any, int]] = []
 
     def build(self, records: list[dict[str, Any]]) -> Any:
@@ -202,7 +204,7 @@ class Decoder:
             return catalogue()[name]
         if tag not in TAGS:
             raise InputError(f"it holds a {name or tag!r:.60}, which this textkin lacks; upgrade textkin")
-        return class_of(tag)
+        return class_of(tag, self._bare and "n_features_in_" not in record["state"])
 
 
 def _defaults(kind: type) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def load(path: PathLike, *, measures: Iterable[type[Measure]] = ()) -> Any:
     Loading runs no code from the file. If the model uses a measure that you declared, pass its class in
     `measures`. A damaged, foreign or newer file raises InputError.
     """
-    return read_saved(path, measures).model
+    return read_saved(path, measures, bare=False).model
 
 
 def write_saved(saved: Saved, path: PathLike) -> None:
@@ -55,24 +55,26 @@ def write_saved(saved: Saved, path: PathLike) -> None:
     write_container(os.path.expanduser(path), encoder.objects, encoder.blobs)
 
 
-def read_saved(path: PathLike, measures: Iterable[type[Measure]] = (), **overrides: Any) -> Saved:
-    """`overrides`, such as n_jobs, replace that setting throughout the model."""
+def read_saved(
+    path: PathLike, measures: Iterable[type[Measure]] = (), bare: bool = True, **overrides: Any
+) -> Saved:
+    """`overrides`, such as n_jobs, replace that setting throughout the model. `Decoder` explains `bare`."""
     measures = list(measures) if isinstance(measures, Iterable) else [measures]
     if not all(isinstance(kind, type) and issubclass(kind, Measure) for kind in measures):
         raise InputError(f"measures must list classes of measures; got {measures!r:.80}")
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            return _parse(file if file.seekable() else io.BytesIO(file.read()), measures, overrides)
+            return _parse(file if file.seekable() else io.BytesIO(file.read()), measures, overrides, bare)
     except OSError as error:
         raise InputError(f"cannot load {path}: {error.strerror or error}") from error
     except InputError as error:
         raise InputError(f"cannot load {path}: {error}") from error.__cause__
 
 
-def _parse(file: Any, measures: list[type[Measure]], overrides: dict[str, Any]) -> Saved:
+def _parse(file: Any, measures: list[type[Measure]], overrides: dict[str, Any], bare: bool) -> Saved:
     try:
         objects, blobs = read_container(file)
-        saved = Decoder(blobs, file.seek(0, os.SEEK_END), measures, overrides).build(objects)
+        saved = Decoder(blobs, file.seek(0, os.SEEK_END), measures, overrides, bare).build(objects)
         if not (isinstance(saved, Saved) and tag_of(saved.model) and hasattr(saved.model, "fit")):
             raise ValueError("it holds no estimator")
     except (InputError, MemoryError, ImportError):

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import textkin as tk
-from textkin.choose import auto_classifier
+from textkin.choose.classifier import bare
 
 TOPICS = {
     "billing": ["invoice", "refund", "charge", "payment", "receipt"],
@@ -180,7 +180,7 @@ def test_bad_input_is_named(settings, docs, labels, message):
 
 
 def test_too_many_classes_are_refused(monkeypatch):
-    monkeypatch.setattr(auto_classifier, "MAX_CELLS", 8)
+    monkeypatch.setattr(bare, "MAX_CELLS", 8)
     with pytest.raises(tk.InputError, match="3 documents × 3 classes"):
         tk.AutoClassifier().fit(["a", "b", "c"], [0, 1, 2])
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from textkin.choose.classifier.task import Task
 from textkin.runtime.threads import run_blocks
@@ -106,6 +106,8 @@ def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple
 
 def _fit_logistic(signals: np.ndarray, truth: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
     """Weights are drawn towards an even blend, and biases towards their mean."""
+    from scipy import optimize  # slow to import, and predicting does without
+
     n_signals, n_classes, n_true = len(signals), truth.shape[1], max(np.count_nonzero(truth), 1)
     signals, targets = signals.reshape(n_signals, truth.size), truth.astype(np.float32)
     even = (2 + 2 * np.log(n_classes)) / n_signals

@@ -92,6 +92,8 @@ def _recogniser(views: dict[str, View], first_rows: sparse.csr_array) -> str | N
 
 def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -> tuple[Ensemble, np.ndarray]:
     """The ensemble, and each training row's held-out probabilities. Copies share a number in `groups`."""
+    import scipy.linalg  # noqa: F401  (now, so that its BLAS is held to one thread too)
+
     first, threads = plans[0], thread_count(task.n_jobs)
     first_sample = Sample(first.view.fit_transform(docs), task, first.min_df)
     if not first_sample.rows.nnz:

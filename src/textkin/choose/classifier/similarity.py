@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from textkin.choose.classifier.task import Sample
 from textkin.engine.rows import inverse, per_entry, with_values
@@ -102,6 +102,8 @@ def _kernel(similarities: np.ndarray, sharpness: float) -> np.ndarray:
 
 def fit_kernel_ridge(sample: Sample, measure: str, sharpness: float) -> tuple[KernelRidge, np.ndarray]:
     """With G = (K + λI)⁻¹ and A = G·Y, the residuals of a held-out fold f are G[f, f]⁻¹·A[f]: no refit."""
+    from scipy import linalg
+
     task = sample.task
     points = fit_points(sample.rows, measure, n_jobs=task.n_jobs)
     gram = _kernel(points.block(), sharpness)
