@@ -1,13 +1,17 @@
-"""Time whole commands beside the best short script of pandas, scikit-learn and sparse_dot_topn.
+"""Time whole commands beside the best short script of pandas, scikit-learn and sparse_dot_topn (peers.py).
 
-    python benchmarks/commands.py [--jobs similar dedupe cluster] [--sizes 200 all] [--repeats 3]
+    python benchmarks/commands.py [--jobs similar train] [--texts titles] [--sizes 200 20000] [--repeats 3]
 
-Each side reads the same CSV file, a seeded sample of the corpus, and writes a CSV file, on two threads.
-The figure is the best of the repeats, after a run on a few rows has filled the caches.
+Each side reads the same CSV file, a seeded sample of the corpus, and writes a file, on two threads. The figure
+is the best of the repeats, after a run on a few rows has filled the caches; a slow side is not repeated.
+`similar --to` has a query for every 20 documents. Jobs that use labels get a class for every 500 documents,
+from 5 up. `predict` gives each model the rows that it was trained on; the accuracy is on up to 5,000 others.
 """
 
 import argparse
+import compileall
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -15,92 +19,120 @@ import time
 from pathlib import Path
 
 import polars as pl
+from common import DATA, THREADS, print_header, print_row
+from peers import N_CLUSTERS, PEERS, QUERY
 
-CORPUS = Path(__file__).parents[2] / "shared" / "data" / "reddit-selfposts.parquet"
-THREADS = 2
-N_CLUSTERS = 20
+import textkin
 
-PREAMBLE = """
-import sys
-import numpy as np
-import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-frame = pd.read_csv(sys.argv[1], dtype=str, keep_default_na=False)
-ids = frame["id"].to_numpy()
-vectorizer = TfidfVectorizer(stop_words="english", dtype=np.float32)
-X = vectorizer.fit_transform(frame["text"])
-"""
-PEERS = {
-    "similar": f"""
-from sparse_dot_topn import sp_matmul_topn
-S = sp_matmul_topn(X, X.T.tocsr(), top_n=11, sort=True, n_threads={THREADS}).tocoo()
-table = pd.DataFrame({{"id": ids[S.row], "other_id": ids[S.col], "score": S.data}})[S.row != S.col]
-table["rank"] = table.groupby("id").cumcount() + 1
-table[table["rank"] <= 10].to_csv(sys.argv[2], index=False)
-""",
-    "dedupe": f"""
-from sparse_dot_topn import sp_matmul_topn
-S = sp_matmul_topn(X, X.T.tocsr(), top_n=20, threshold=0.9, sort=True, n_threads={THREADS}).tocoo()
-found = {{}}
-for row, other, score in zip(S.row.tolist(), S.col.tolist(), S.data.tolist()):
-    if other < row and row not in found and other not in found:
-        found[row] = ids[other], score
-table = pd.DataFrame([found.get(row, (None, None)) for row in range(len(ids))], ids, ["duplicate_of", "score"])
-table.to_csv(sys.argv[2], index_label="id")
-""",
-    "cluster": f"""
-from sklearn.cluster import KMeans
-model = KMeans({N_CLUSTERS}, random_state=0).fit(X)
-terms = vectorizer.get_feature_names_out()
-names = np.array([", ".join(terms[np.argsort(-centre)[:3]]) for centre in model.cluster_centers_])
-table = pd.DataFrame({{"id": ids, "cluster": model.labels_, "name": names[model.labels_]}})
-table.to_csv(sys.argv[2], index=False)
-""",
+COMMANDS = {
+    "similar": "similar data.csv -o result.csv",
+    "query": f"similar data.csv --query {QUERY!r} -o result.csv",
+    "to": "similar new.csv --to data.csv -o result.csv",
+    "explain": "explain data.csv 0 1 -o result.csv",
+    "dedupe": "dedupe data.csv -o result.csv",
+    "cluster": f"cluster data.csv -k {N_CLUSTERS} -o result.csv",
+    "train": "train data.csv -o model.textkin",
+    "predict": "predict model.textkin data.csv -o result.csv",
+    "compare": "compare data.csv --learner knn --measure cosine --measure euclidean --measure manhattan",
+    "stream": "stream state data.jsonl",
 }
-OPTIONS = {"cluster": ["-k", str(N_CLUSTERS)]}
+TITLES = {"query": "similar --query", "to": "similar --to"}
+LABELLED = {"train", "predict", "compare"}
+MOST_ROWS = {"compare": 10_000, "stream": 10_000}  # past these, the two sides take many minutes
+WARMING_ROWS, HELD_OUT_ROWS, SLOW_SECONDS = 200, 5_000, 10
 
 
-def seconds(arguments):
-    limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], str(THREADS))
-    start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | limits, capture_output=True, text=True
-    )
-    if done.returncode:
-        sys.exit(done.stderr)
-    return time.perf_counter() - start
+def ours(job):
+    return [sys.executable, "-m", "textkin", *shlex.split(COMMANDS[job]), "--jobs", str(THREADS)], {}
 
 
-def time_both(job, frame, folder, repeats):
-    data, result = str(folder / "data.csv"), str(folder / "result.csv")
-    frame.write_csv(data)
-    ours = ["-m", "textkin", job, data, "--jobs", str(THREADS), "-o", result, *OPTIONS.get(job, [])]
-    peer = ["-c", PREAMBLE + PEERS[job], data, result]
-    return [min(seconds(side) for _ in range(repeats)) for side in (ours, peer)]
+def peer(job):
+    limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(THREADS))
+    return [sys.executable, "-c", PEERS[job]], limits
+
+
+def seconds(side, job, folder, repeats=1):
+    arguments, limits = side(job)
+    environment, times = os.environ | limits | {"POLARS_MAX_THREADS": str(THREADS)}, []
+    while len(times) < repeats and sum(times) < SLOW_SECONDS:
+        (folder / "state").unlink(missing_ok=True)
+        start = time.perf_counter()
+        done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, text=True)
+        times.append(time.perf_counter() - start)
+        if done.returncode:
+            sys.exit(done.stderr)
+    return min(times)
+
+
+def prepare(root, corpus, size, is_labelled):
+    """A folder with `size` rows in data.csv, and others in new.csv and held-out/data.csv."""
+    folder = root / f"{size}-{is_labelled}"
+    if not folder.exists():
+        if is_labelled:
+            classes = corpus["label"].unique(maintain_order=True)[: max(5, size // 500)]
+            corpus = corpus.filter(pl.col("label").is_in(classes.to_list()))
+        corpus = corpus.with_columns(id=pl.int_range(pl.len()))
+        (folder / "held-out").mkdir(parents=True)
+        corpus[:size].write_csv(folder / "data.csv")
+        corpus[: min(size, MOST_ROWS["stream"])].drop("label").write_ndjson(folder / "data.jsonl")
+        corpus.tail(max(1, size // 20)).write_csv(folder / "new.csv")
+        corpus[size : size + HELD_OUT_ROWS].write_csv(folder / "held-out" / "data.csv")
+        for model in "model.textkin", "model.joblib":
+            (folder / "held-out" / model).symlink_to(folder / model)
+    return folder
+
+
+def accuracies(folder):
+    truth, found = pl.read_csv(folder / "held-out" / "data.csv", infer_schema=False)["label"], []
+    for side in (ours, peer) if len(truth) else ():
+        seconds(side, "predict", folder / "held-out")
+        predicted = pl.read_csv(folder / "held-out" / "result.csv", infer_schema=False)["prediction"]
+        found.append(f"{truth.eq_missing(predicted).mean():.1%}")
+    return " against ".join(found)
+
+
+def time_both(job, folder, repeats):
+    if job == "predict" and not (folder / "model.textkin").exists():
+        time_both("train", folder, 1)
+    return [seconds(side, job, folder, repeats) for side in (ours, peer)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--jobs", nargs="+", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--sizes", nargs="+", default=["200", "all"], help="numbers of rows, or all")
+    parser.add_argument("--jobs", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    parser.add_argument("--texts", nargs="+", choices=["titles", "posts"], default=["titles", "posts"])
+    parser.add_argument("--sizes", nargs="+", type=int, default=[200, 20_000, 100_000])
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--corpus", type=Path, default=CORPUS, help="a Parquet file with id and text")
-    parser.add_argument("--titles", action="store_true", help="keep only the first line of each text")
+    parser.add_argument(
+        "--corpus", type=Path, default=DATA / "reddit-selfposts.parquet", help="Parquet, with text and label"
+    )
     settings = parser.parse_args()
-    corpus = pl.read_parquet(settings.corpus, columns=["id", "text"]).sample(fraction=1, shuffle=True, seed=0)
-    if settings.titles:
-        corpus = corpus.with_columns(pl.col("text").str.split("\n").list.first())
-    print("| Job | Rows | textkin | Script | Ratio |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
+    # pip compiles the packages that it installs, but not an editable one.
+    compileall.compile_dir(Path(textkin.__file__).parent, quiet=1)
+    posts = (
+        pl.read_parquet(settings.corpus)
+        .select("id", "text", "label")
+        .sample(fraction=1, shuffle=True, seed=0)
+    )
+    corpora = {"posts": posts, "titles": posts.with_columns(pl.col("text").str.split("\n").list.first())}
+    print_header("Command", "Texts", "Rows", "textkin", "Script", "Ratio", "Accuracy")
+    with tempfile.TemporaryDirectory() as root:
         for job in settings.jobs:
-            time_both(job, corpus.head(200), Path(folder), 1)
-            for size in settings.sizes:
-                frame = corpus if size == "all" else corpus.head(int(size))
-                ours, peer = time_both(job, frame, Path(folder), settings.repeats)
-                print(
-                    f"| {job} | {len(frame):,} | {ours:.2f} s | {peer:.2f} s | {peer / ours:.1f} |",
-                    flush=True,
-                )
+            for texts in settings.texts:
+                place, corpus = Path(root, texts), corpora[texts]
+                time_both(job, prepare(place, corpus, WARMING_ROWS, job in LABELLED), 1)
+                for size in sorted(
+                    {min(size, MOST_ROWS.get(job, size), len(corpus)) for size in settings.sizes}
+                ):
+                    folder = prepare(place, corpus, size, job in LABELLED)
+                    mine, theirs = time_both(job, folder, settings.repeats)
+                    figures = f"{size:,}", f"{mine:.2f} s", f"{theirs:.2f} s", f"{theirs / mine:.1f}"
+                    print_row(
+                        f"`{TITLES.get(job, job)}`",
+                        texts,
+                        *figures,
+                        accuracies(folder) if job == "train" else "",
+                    )
 
 
 if __name__ == "__main__":

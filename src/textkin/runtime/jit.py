@@ -52,7 +52,9 @@ def kernel(function: Any = None, *, allocates: bool = False, reorder: bool = Fal
 
 def callback(function: Any, signature: Any, *, exact: bool, keep: bool) -> Any:
     """Compile a function now, for kernels to call by its `.address`."""
-    options = _OPTIONS | _NO_ALLOCATION | {"fastmath": False if exact else {"contract", "nsz"}}
+    options: dict[str, Any] = (
+        _OPTIONS | _NO_ALLOCATION | {"fastmath": False if exact else {"contract", "nsz"}}
+    )
     _name_by_source(function, keep)
     if keep and quick_cache.IS_SUPPORTED:
         return quick_cache.cfunc(function, signature, **options)

@@ -54,7 +54,7 @@ def cfunc(function: Any, signature: Any, **options: Any) -> Any:
     from numba.core.ccallback import CFunc
     from numba.core.sigutils import normalize_signature
 
-    compiled = CFunc(function, normalize_signature(signature), {}, options)
+    compiled: Any = CFunc(function, normalize_signature(signature), {}, options)
     compiled._cache = _QuickCache(function)
     compiled.compile()
     return compiled
