@@ -7,8 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import textkin as tk
 from textkin.measures import Points
+from textkin.measures.lookup import get_measure
 from textkin.runtime.jit import kernel
 from textkin.search import duplicates as module
+from textkin.search import forest
 from textkin.search.edits import Scratch, edit_score
 from textkin.search.wording import read_wording
 
@@ -183,6 +185,74 @@ def test_copies_make_few_pairs_under_a_measure(monkeypatch):
     assert sum(n_pairs) < 20 * 20_000
 
 
+@pytest.fixture
+def size_rule(monkeypatch, caplog):
+    monkeypatch.setattr(module, "MOST_EXACT", 100)
+    monkeypatch.setattr(module, "_CHECKED_AT_ONCE", 300)
+    caplog.set_level(logging.INFO, "textkin")
+
+
+def assert_nearly_exact(docs, threshold, measure):
+    """Judged by the full matrix: what is reported is right, and few kept documents have a match."""
+    found, sign = tk.duplicates(docs, threshold, measure), -1 if get_measure(measure).is_distance else 1
+    scores, rows = tk.pairwise(docs, measure=measure), np.flatnonzero(found.duplicate_of >= 0)
+    others = found.duplicate_of[rows]
+    assert (others < rows).all() and np.isin(others, found.kept).all()
+    assert_allclose(found.scores[rows], scores[rows, others], atol=1e-9)
+    assert (sign * found.scores[rows] >= sign * threshold - 1e-12).all()
+    n_missed = (
+        np.tril(sign * scores[np.ix_(found.kept, found.kept)] >= sign * threshold, -1).any(axis=1).sum()
+    )
+    recall = len(rows) / (len(rows) + n_missed)
+    assert min(recall, found.recall) >= 0.95
+    assert found.recall == pytest.approx(recall, abs=0.02)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("measure", "threshold"),
+    [("cosine", 0.85), ("smtp", 0.7), ("manhattan", 0.4), ("jensen-shannon", 0.15), ("euclidean", 2.5)],
+)
+def test_the_size_rule_under_a_measure(measure, threshold, size_rule, caplog):
+    docs = ["", *drifting(6, 1500)]
+    exact = tk.duplicates(docs, threshold, measure, exact=True)
+    assert exact.recall == 1 and "share of duplicates" not in caplog.text
+    found = assert_nearly_exact(docs[1:], threshold, measure)
+    assert f"share of duplicates found at {found.recall:.3f}" in caplog.text
+    assert np.mean(found.duplicate_of[exact.duplicate_of[1:] >= 0] >= 0) >= 0.95
+    assert_array_equal(tk.duplicates(docs[1:], threshold, measure, n_jobs=1), found)
+    assert targets(docs, threshold=threshold, measure=measure)[0] == -1
+
+
+def test_the_size_rule_on_dense_signed_rows(size_rule, caplog):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1000, 64))
+    rows = np.vstack([rows, -rows[:200], rows[:300] + rng.normal(0, 0.3, (300, 64))])
+    found = assert_nearly_exact(rows, 0.9, "cosine")
+    assert np.mean(found.duplicate_of[1200:] == np.arange(300)) > 0.98
+    assert "more widely" not in caplog.text
+
+
+def test_a_search_that_misses_too_much_widens(size_rule, caplog, monkeypatch):
+    monkeypatch.setattr(forest, "_PAIRS_PER_TREE", 1)
+    rng = random.Random(0)
+    assert_nearly_exact([babble(rng, 20) for _ in range(1500)], 0.4, "cosine")
+    assert "more widely" in caplog.text
+
+
+def test_what_no_sketch_can_find_ends_in_an_exact_search(size_rule):
+    rows = 1000 + np.random.default_rng(0).normal(size=(1500, 3))
+    found = tk.duplicates(rows, 0.2, "euclidean")
+    assert found.recall == 1
+    assert_array_equal(found, tk.duplicates(rows, 0.2, "euclidean", exact=True))
+
+
+def test_copies_are_found_in_a_crowd_of_one_template(size_rule, caplog):
+    docs = [f"{FOOTER} n{n}" for n in range(1000)]
+    assert targets(docs + docs, measure="smtp", threshold=1) == [-1] * 1000 + list(range(1000))
+    assert "more widely" not in caplog.text
+
+
 def test_a_large_family_of_edited_copies_is_not_boilerplate():
     rng, words = random.Random(0), FOOTER.split()[:60]
     docs = [FOOTER[: len(" ".join(words)) + 2]]
@@ -207,13 +277,13 @@ def test_a_crowd_hides_at_most_a_twentieth_of_the_duplicates(n_hidden, least_fou
     rng = random.Random(0)
     names = ["".join(rng.choices("abcdefghijkl", k=12)) for _ in range(2000)]
     docs = [f"user {name} has signed in" for name in names + [f"{name}z" for name in names[:n_hidden]]]
-    docs += docs[:100]
+    docs += docs[:400]
     with caplog.at_level(logging.INFO, "textkin"):
         exact = tk.duplicates(docs, exact=True).duplicate_of
-        assert exact.tolist() == [-1] * 2000 + [*range(n_hidden), *range(100)]
+        assert exact.tolist() == [-1] * 2000 + [*range(n_hidden), *range(400)]
         assert not caplog.text
         found = tk.duplicates(docs).duplicate_of
-    assert np.count_nonzero(found[2000:-100] >= 0) >= least_found
+    assert np.count_nonzero(found[2000:-400] >= 0) >= least_found
     assert np.mean(found[2000:] == exact[2000:]) >= 0.95
     assert ("share of duplicates found" in caplog.text) == (n_hidden == 2)
 

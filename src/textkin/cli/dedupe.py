@@ -18,7 +18,7 @@ from textkin.cli.snippets import with_snippets
     help="The score a duplicate needs. Default: 0.8; with --measure, 0.9.",
 )
 @click.option("--measure", metavar="NAME", help="Compare by this measure, not by the edits between texts.")
-@click.option("--exact", is_flag=True, help="Try every lookalike of each text, however long that takes.")
+@click.option("--exact", is_flag=True, help="Try every lookalike of each document, however long that takes.")
 @options.keep_columns
 @options.reading
 @options.output

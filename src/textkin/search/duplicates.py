@@ -1,5 +1,7 @@
 """Which documents repeat an earlier one."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,22 +11,35 @@ from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, fit_points, unwrap
+from textkin.measures.vector import VectorMeasure
 from textkin.runtime.settings import check_number
-from textkin.runtime.threads import thread_count
+from textkin.runtime.threads import spans, thread_count
+from textkin.search.forest import forest_searches
 from textkin.search.near_copies import near_copies
+from textkin.search.recall import Found, widen
 from textkin.text.inputs import as_texts, is_text
 
 EDIT_THRESHOLD = 0.8
 MEASURE_THRESHOLD = 0.9
 
+MOST_EXACT = 20_000
+"""Past this many documents, a vector measure scores each against only its likeliest matches."""
+
 _SMALL_GROUP = 512
+_LARGEST_SAMPLE = 4096
+_CHECKED_AT_ONCE = 2**14
 
 
-class Duplicates(NamedTuple):
-    """An entry per document. A kept one has -1 and NaN."""
-
+class _Columns(NamedTuple):
     duplicate_of: np.ndarray
     scores: np.ndarray
+
+
+class Duplicates(_Columns):
+    """An entry per document. A kept one has -1 and NaN."""
+
+    recall = 1.0
+    """The share of the duplicates that was found: an estimate from a sample where a size rule applied."""
 
     @property
     def kept(self) -> np.ndarray:
@@ -48,8 +63,8 @@ def duplicates(
     `vectorizer` implies cosine. A measure's threshold is in its own units; the default is 0.9 for a
     similarity of at most 1, and other measures need one.
 
-    Unless `exact`, the edit score compares a text in a large corpus with only some of very many lookalikes.
-    The share of duplicates found is then measured on a sample, held to 0.95 or more, and logged.
+    Unless `exact`, a document in a large corpus is compared with only some of its lookalikes. The share of
+    duplicates found is then measured on a sample, held to 0.95 or more, logged, and given as `recall`.
 
     A text without terms, such as ":-)", duplicates only an equal text. Empty texts are all kept.
     """
@@ -59,22 +74,23 @@ def duplicates(
         if n_jobs is not None:
             thread_count(n_jobs)
         threshold = check_number("threshold", EDIT_THRESHOLD if threshold is None else threshold, 0.01, 1)
-        *columns, blank = near_copies(texts, threshold, exact, n_jobs)
-        found, perfect = Duplicates(*columns), 1.0
+        found, recall, blank = near_copies(texts, threshold, exact, n_jobs)
+        perfect: float | None = 1.0
     else:
         measure = get_measure("cosine" if measure is None else measure)
         threshold = _threshold_for(measure, threshold)
         points = fit_points(docs if texts is None else texts, measure, vectorizer, n_jobs)
-        found, blank, perfect = _under_measure(points, threshold), points.blank, measure.to_distance(0.0)
-        if not measure.has_distance:  # there is no perfect score to give
-            return found
-    if texts is not None:
+        found, recall = _under_measure(points, threshold, exact)
+        blank, perfect = points.blank, measure.to_distance(0.0) if measure.has_distance else None
+    if texts is not None and perfect is not None:
         first_rows: dict[str, int] = {}
         for row in np.flatnonzero(blank).tolist():
             text = " ".join(texts[row].casefold().split())
             if text and first_rows.setdefault(text, row) < row:
-                found.duplicate_of[row], found.scores[row] = first_rows[text], perfect
-    return found
+                found.targets[row], found.scores[row] = first_rows[text], perfect
+    result = Duplicates(found.targets, found.scores)
+    result.recall = recall
+    return result
 
 
 def _threshold_for(measure: Measure, threshold: float | None) -> float:
@@ -87,12 +103,31 @@ def _threshold_for(measure: Measure, threshold: float | None) -> float:
     return MEASURE_THRESHOLD
 
 
-def _under_measure(points: Points, threshold: float) -> Duplicates:
-    def matches(rows: np.ndarray, kept: np.ndarray) -> Pairs:
-        """Each of `rows`, as the query, with the earlier of `kept` that it matches."""
-        left, right, scores = points[kept].within(points[rows], threshold=threshold)
-        earlier = kept[right] < rows[left]
-        return Pairs(rows[left[earlier]], kept[right[earlier]], scores[earlier])
+def _under_measure(points: Points, threshold: float, exact: bool) -> tuple[Found, float]:
+    def attempts() -> Iterator[Found]:
+        if not exact and len(points) > MOST_EXACT and isinstance(points.measure, VectorMeasure):
+            yield from forest_searches(points, threshold)
+        yield _exact_search(points, threshold)
+
+    def count_missed(found: Found, sample: np.ndarray) -> int:
+        kept, unmatched = np.flatnonzero(found.unsure), sample
+        for start, stop in spans(len(kept), _CHECKED_AT_ONCE):
+            if len(later := unmatched[unmatched > kept[start]]):
+                unmatched = np.setdiff1d(unmatched, _matches(points, later, kept[start:stop], threshold).left)
+        return len(sample) - len(unmatched)
+
+    return widen(attempts(), count_missed, _LARGEST_SAMPLE)
+
+
+def _matches(points: Points, rows: np.ndarray, kept: np.ndarray, threshold: float) -> Pairs:
+    """Each of `rows`, as the query, with the earlier of `kept` that it matches."""
+    left, right, scores = points[kept].within(points[rows], threshold=threshold)
+    earlier = kept[right] < rows[left]
+    return Pairs(rows[left[earlier]], kept[right[earlier]], scores[earlier])
+
+
+def _exact_search(points: Points, threshold: float) -> Found:
+    matches = partial(_matches, points, threshold=threshold)
 
     def keep(rows: np.ndarray) -> np.ndarray:
         """Only small groups are compared with themselves, so copies never make many pairs."""
@@ -109,10 +144,10 @@ def _under_measure(points: Points, threshold: float) -> Duplicates:
 
     is_kept, usable = np.ones(len(points), bool), np.flatnonzero(~points.blank)
     kept = keep(usable)
-    found = Duplicates(np.full(len(points), -1), np.full(len(points), np.nan))
+    found = Found.nothing(len(points))
     if len(kept) < len(usable):
         left, right, scores = matches(np.setdiff1d(usable, kept, assume_unique=True), kept)
         order = np.lexsort((right, -points.measure.closeness(scores), left))
         best = order[np.unique(left[order], return_index=True)[1]]
-        found.duplicate_of[left[best]], found.scores[left[best]] = right[best], scores[best]
+        found.targets[left[best]], found.scores[left[best]] = right[best], scores[best]
     return found

@@ -5,7 +5,7 @@ threshold allows. A word is paired only along with a neighbour, so of two texts 
 holds a pair of words from the other's signature.
 """
 
-import logging
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,14 +24,12 @@ from textkin.search.edits import (
     edit_score,
     most_typos,
 )
+from textkin.search.recall import Found, widen
 from textkin.search.wording import DECISIVE, Wording, hashed_runs, read_wording
 
 MOST_EXACT = 2_000
 MOST_LOOKALIKES = 64
 """Past `MOST_EXACT` texts, about how many that resemble a text are aligned with it. This keeps the time linear."""
-
-LEAST_RECALL = 0.95
-"""The limit rises until a sample shows that this share of the duplicates is found."""
 
 _SAMPLE = 400
 _NO_LIMIT = 2**40
@@ -40,8 +38,6 @@ _RARE_USES = 32
 _SKETCH_WORDS = 16
 _BLOCK = 1024
 _ROUNDING = 1e-9
-
-log = logging.getLogger("textkin")
 
 
 class _Lists(NamedTuple):
@@ -62,17 +58,10 @@ class _Lists(NamedTuple):
     tried_by: np.ndarray
 
 
-class _Found(NamedTuple):
-    targets: np.ndarray
-    scores: np.ndarray
-    crowded: np.ndarray
-    """Which texts were kept without trying every candidate."""
-
-
 def near_copies(
     texts: list[str], threshold: float, exact: bool, n_jobs: int | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each text, the best earlier kept text within the threshold, or -1; their score; whether it is blank."""
+) -> tuple[Found, float, np.ndarray]:
+    """Each text's best earlier kept text within the threshold; the recall; and which texts are blank."""
     wording = read_wording(texts, n_jobs)
     budgets = (wording.worths + _ROUNDING) * ((1 - threshold) / threshold + _ROUNDING)
     lists = _make_lists(wording, budgets, n_jobs)
@@ -80,35 +69,24 @@ def near_copies(
     first_rows: dict[str, int] = {}
     twins = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], np.int64)
 
-    def settle(rows: np.ndarray, limit: int, keeps: bool) -> _Found:
-        found = _Found(np.full(len(texts), -1), np.full(len(texts), np.nan), np.zeros(len(texts), bool))
+    def settle(rows: np.ndarray, limit: int, keeps: bool) -> Found:
+        found = Found.nothing(len(texts))
         lists.tried_by.fill(-1)
         for start, stop in spans(len(rows), max(16, _BLOCK * MOST_LOOKALIKES // limit)):
             _assign(rows[start:stop], limit, keeps, wording, lists, scratch, twins, budgets, threshold, found)
         return found
 
-    limit = _NO_LIMIT if exact or len(texts) <= MOST_EXACT else MOST_LOOKALIKES
-    while True:
-        lists.bounds[:, :, 1] = lists.bounds[:, :, 0]
-        found = settle(np.arange(len(texts)), limit, keeps=True)
-        if not len(crowded := np.flatnonzero(found.crowded)):
-            break
-        sample = np.random.default_rng(0).permutation(crowded)[:_SAMPLE]
-        missed = len(crowded) * np.mean(settle(sample, _NO_LIMIT, keeps=False).targets[sample] >= 0)
-        recall = 1 - missed / max(missed + np.count_nonzero(found.targets >= 0), 1)
-        if recall >= LEAST_RECALL:
-            log.info(
-                "Kept without trying all of their very many lookalikes: %s of %s. Trying all for %s of them "
-                "puts the share of duplicates found at %.3f; --exact tries all.",
-                *(f"{len(rows):,}" for rows in (crowded, texts, sample)),
-                recall,
-            )
-            break
-        limit *= 8
-        log.info(
-            "A sample shows too many missed duplicates; trying up to %s lookalikes a text.", f"{limit:,}"
-        )
-    return found.targets, found.scores, wording.worths == 0
+    def attempts() -> Iterator[Found]:
+        limit = _NO_LIMIT if exact or len(texts) <= MOST_EXACT else MOST_LOOKALIKES
+        while True:
+            lists.bounds[:, :, 1] = lists.bounds[:, :, 0]
+            yield settle(np.arange(len(texts)), limit, keeps=True)
+            limit *= 8
+
+    def count_missed(_: Found, sample: np.ndarray) -> int:
+        return int(np.count_nonzero(settle(sample, _NO_LIMIT, keeps=False).targets >= 0))
+
+    return *widen(attempts(), count_missed, _SAMPLE), wording.worths == 0
 
 
 def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _Lists:
@@ -222,7 +200,7 @@ def _assign(
             targets[doc], scores[doc] = target, best
         if target >= 0 or not keeps:
             continue
-        found.crowded[doc] = crowded
+        found.unsure[doc] = crowded
         for entry in entries:
             for kind in range(1 + lists.signs[entry]):
                 bounds = lists.bounds[lists.pairs[entry], kind]
