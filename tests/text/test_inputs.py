@@ -9,6 +9,7 @@ from scipy import sparse
 
 from textkin import InputError
 from textkin.text.inputs import as_texts, is_text
+from textkin.text.matrices import as_csr_matrix, as_matrix
 
 
 @pytest.mark.parametrize(
@@ -79,3 +80,16 @@ def test_junk_is_explained(docs, message):
 )
 def test_numbers_are_not_text(matrix):
     assert not is_text(matrix)
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int8, bool])
+def test_matrices_are_built_as_scipy_builds_them(share, dtype):
+    dense = np.asfortranarray((np.random.default_rng(0).random((7, 5)) < share) * 3).astype(dtype)
+    ours = as_matrix(dense)
+    for built, kind in (ours, sparse.csr_array), (as_csr_matrix(ours), sparse.csr_matrix):
+        expected = kind(dense.astype(np.float64))
+        expected.has_canonical_format = True
+        assert type(built) is kind and vars(built).keys() == vars(expected).keys()
+        for name, part in vars(expected).items():
+            np.testing.assert_array_equal(vars(built)[name], part, strict=True)

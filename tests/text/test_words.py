@@ -10,7 +10,7 @@ import Stemmer
 
 from textkin.text import scan
 from textkin.text.counts import count_terms
-from textkin.text.spans import Spans, merge
+from textkin.text.spans import Lexicon, Spans, merge
 from textkin.text.tokens import tokenize
 
 
@@ -139,7 +139,7 @@ def test_random_text_agrees_with_regular_expressions(monkeypatch, n_jobs):
 
 def test_merging_sorts_strings_that_share_long_beginnings():
     rng = random.Random(1)
-    beginnings = ["", "abcdefg", "abcdefgh", "abcdefghabcdefgh"]
+    beginnings = ["", "abcdefg", "abcdefgh", "abcdefghabcdefg", "abcdefghabcdefgh", "abcdefgh" * 3]
     parts = [
         [rng.choice(beginnings) + "".join(rng.choices("aé中 ", k=rng.randrange(7))) for _ in range(size)]
         for size in (3000, 0, 1, 2000)
@@ -148,6 +148,22 @@ def test_merging_sorts_strings_that_share_long_beginnings():
     strings = merged.strings()
     assert strings == sorted({string for part in parts for string in part})
     assert [[strings[i] for i in place] for place in places] == parts
+
+
+def test_a_lexicon_finds_what_a_dict_finds():
+    rng = random.Random(4)
+    known, asked = (
+        ["x" * rng.randrange(28) + "".join(rng.choices("aé", k=rng.randrange(4))) for _ in range(300)]
+        for _ in range(2)
+    )
+    numbers = {string: number for number, string in enumerate(dict.fromkeys(known))}
+    assert Lexicon(Spans.of(known)).find(Spans.of(asked)).tolist() == [numbers.get(s, -1) for s in asked]
+    assert Lexicon(Spans.of([])).find(Spans.of(["a", ""])).tolist() == [-1, -1]
+
+
+def test_words_and_apostrophes_are_found_at_every_offset():
+    for offset in range(130):
+        assert bag("." * offset + "can't ÿ l'eau Ann's") == {"can't": 1, "ÿ": 1, "eau": 1, "ann": 1}
 
 
 def test_a_large_vocabulary_is_counted_in_order():

@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 from scipy import sparse
 
 from textkin.errors import InputError
@@ -14,12 +13,11 @@ from textkin.text.inputs import as_texts
 from textkin.text.language import Stem, StopWords, WordRules
 from textkin.text.matrices import csr
 from textkin.text.ngrams import character_ngrams, word_ngrams
-from textkin.text.scan import Block, scan, unite
+from textkin.text.scan import Block, in_order, scan, trailing_zeros, unite
 from textkin.text.scripts import CHARACTERS, CHARACTERS_AND_PAIRS, WHOLE_RUNS
+from textkin.text.spans import Spans
 
 LONGEST_NGRAM = 32
-
-trailing_zeros: Any = numbers.trailing_zeros  # one machine instruction
 
 
 def count_terms(
@@ -47,6 +45,19 @@ def find_terms(
     surface: dict[str, str] | None = None,
 ) -> tuple[list[Block], list[str]]:
     """The texts as streams of terms, and the sorted terms. `surface` is filled as in `WordRules.apply`."""
+    blocks, terms = stream_terms(texts, rules, ngram_range, analyzer, n_jobs, surface)
+    return blocks, in_order(blocks, terms).strings()
+
+
+def stream_terms(
+    texts: list[str],
+    rules: WordRules,
+    ngram_range: tuple[int, int],
+    analyzer: str,
+    n_jobs: int | None,
+    surface: dict[str, str] | None = None,
+) -> tuple[list[Block], Spans]:
+    """`find_terms` with the terms in any order, and not yet Python strings."""
     shortest, longest = _checked_range(ngram_range)
     if analyzer not in ("word", "char"):
         raise InputError(f"analyzer must be 'word' or 'char'; got {analyzer!r:.40}")
@@ -57,7 +68,7 @@ def find_terms(
     if analyzer == "char" or longest > 1:
         cut = character_ngrams if analyzer == "char" else word_ngrams
         blocks, terms = unite(run_blocks(lambda block: cut(block, terms, shortest, longest), blocks, n_jobs))
-    return blocks, terms.strings()
+    return blocks, terms
 
 
 def _checked_range(ngram_range: Any) -> tuple[int, int]:
@@ -70,15 +81,11 @@ def _checked_range(ngram_range: Any) -> tuple[int, int]:
     )
 
 
-def count_blocks(
-    blocks: list[Block], n_columns: int, n_jobs: int | None, column_of_term: np.ndarray | None = None
-) -> sparse.csr_array:
-    """The matrix of counts. `column_of_term` moves terms to other columns, or drops them with -1."""
-    if column_of_term is not None:
-        column_of_term = np.concatenate([column_of_term, [-1]], dtype=np.int32)  # so that -1 stays -1
+def count_blocks(blocks: list[Block], n_columns: int, n_jobs: int | None) -> sparse.csr_array:
+    """The matrix of counts, with a column for each term number."""
 
     def count(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        lookup = block.lookup if column_of_term is None else column_of_term.take(block.lookup)
+        lookup = block.lookup
         order = lookup.argsort()
         n_ranks, n_tokens = len(order), len(block.ids)
         ranks, columns = np.empty(n_ranks, np.uint32), np.empty(n_ranks, np.int32)

@@ -12,10 +12,10 @@ from textkin.errors import InputError
 
 def is_text(docs: Any) -> bool:
     """False for a sparse matrix or rows of numbers, True for anything else. Consumes no generator."""
+    if isinstance(docs, (list, tuple)):
+        return not (docs and isinstance(docs[0], (list, tuple, np.ndarray)) and _is_numeric(docs[0]))
     if sparse.issparse(docs):
         return False
-    if isinstance(docs, list | tuple):
-        return not (docs and isinstance(docs[0], list | tuple | np.ndarray) and _is_numeric(docs[0]))
     if hasattr(docs, "texts") and not hasattr(docs, "shape"):
         return True
     return not (len(getattr(docs, "shape", ())) >= 2 and _is_numeric(docs[:100]))
@@ -30,6 +30,20 @@ def _is_numeric(values: Any) -> bool:
 
 def as_texts(docs: Any) -> list[str]:
     """One string per document. None and NaN become empty documents; subclasses of str are kept."""
+    texts = docs.copy() if type(docs) is list else _as_list(docs)
+    if all(issubclass(kind, str) for kind in set(map(type, texts))):
+        return texts
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            if not _is_missing(text):
+                raise InputError(
+                    f"document {row} is {type(text).__name__} {text!r:.40}, not text; convert it to str"
+                )
+            texts[row] = ""
+    return texts
+
+
+def _as_list(docs: Any) -> list[Any]:
     # A data frame with a column called "texts" has that attribute too.
     if hasattr(docs, "texts") and not hasattr(docs, "shape"):
         docs = docs.texts
@@ -50,15 +64,7 @@ def as_texts(docs: Any) -> list[str]:
         if tuple(shape[1:]) != (1,):
             raise InputError(f"expected one column of texts, got a table of shape {shape}; pick the column")
         docs = np.asarray(docs, dtype=object)[:, 0]
-    texts = docs.tolist() if hasattr(docs, "tolist") else list(docs)
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            if not _is_missing(text):
-                raise InputError(
-                    f"document {row} is {type(text).__name__} {text!r:.40}, not text; convert it to str"
-                )
-            texts[row] = ""
-    return texts
+    return docs.tolist() if hasattr(docs, "tolist") else list(docs)
 
 
 def _is_missing(value: Any) -> bool:

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,9 @@ import numpy as np
 import Stemmer
 
 from textkin.errors import InputError
-from textkin.text.scan import Block, scan
+from textkin.text.scan import Block, in_order, renumber, scan
 from textkin.text.scripts import CHARACTERS, fold
-from textkin.text.spans import Spans, merge
+from textkin.text.spans import Lexicon, Spans, distinct
 
 StopWords = str | Collection[str] | None
 Stem = str | bool | None
@@ -31,6 +32,16 @@ def stop_lists() -> dict[str, frozenset[str]]:
     return {language: frozenset(fold(words).split()) for language, words in lists.items()}
 
 
+@cache
+def _function_words() -> tuple[Lexicon, np.ndarray, np.ndarray]:
+    """The words of all stop lists, which languages have each, and whether it is more than one letter."""
+    lists = stop_lists().values()
+    lexicon = Lexicon(Spans.of([word for words in lists for word in words]))
+    belongs = np.zeros((len(lexicon.strings.bounds), len(lists)), bool)
+    belongs[lexicon.ids, np.repeat(range(len(lists)), [len(words) for words in lists])] = True
+    return lexicon, belongs, np.array([len(word) > 1 for word in lexicon.strings.strings()])
+
+
 def language_sample(n_texts: int) -> list[int]:
     """Which of this many non-empty texts `detect_language` reads."""
     n_picked = min(n_texts, _SAMPLE_DOCUMENTS)
@@ -40,32 +51,31 @@ def language_sample(n_texts: int) -> list[int]:
 def detect_language(texts: list[str]) -> str | None:
     """The language whose function words clearly lead in an even sample of the texts, if one does."""
     texts = list(filter(None, texts))
-    picked = language_sample(len(texts))
-    sample = []
-    for row in picked:
-        text, size = texts[row], _SAMPLE_CHARACTERS // len(picked)
-        start = max(0, (len(text) - size) // 2)  # the middle, away from headers and signatures
-        sample.append(text[start : start + size])
+    sample = [texts[row] for row in language_sample(len(texts))]
+    size = _SAMPLE_CHARACTERS // max(1, len(sample))
+    # The middle of a long text, away from headers and signatures.
+    sample = [
+        text if (spare := len(text) - size) <= 0 else text[spare // 2 : spare // 2 + size] for text in sample
+    ]
     blocks, words = scan(sample, CHARACTERS, 1)
-    totals = term_totals(blocks, len(words.bounds)).tolist()
-    counts = {word: total for word, total in zip(words.strings(), totals, strict=True) if not word.isdigit()}
+    totals = term_totals(blocks, len(words.bounds))
+    n_words = totals[~np.fromiter(map(str.isdigit, words.strings()), bool)].sum()
 
-    def uses(some_words: Collection[str]) -> int:
-        return sum(counts[word] for word in some_words)
-
-    found = {language: counts.keys() & stops for language, stops in stop_lists().items()}
-    best = max(found, key=lambda language: uses(found[language]))
-    own = found.pop(best)
-    telling = [word for word in own if len(word) > 1]  # single letters turn up in any language
-    is_common = len(telling) >= 4 and uses(telling) >= 0.07 * uses(counts)
-
-    def leads(rival: set[str]) -> bool:
-        # Only words that tell the two apart count. The rival's commonest may be chance: Finnish "ei"
-        # (not) is an article in Norwegian.
-        against = sorted(counts[word] for word in rival - own)[:-1]
-        return uses(own - rival) >= max(3 * sum(against), uses(rival - own)) + 2
-
-    return best if is_common and all(map(leads, found.values())) else None
+    lexicon, belongs, is_long = _function_words()
+    rows = lexicon.find(words)
+    rows, counts = rows[rows >= 0], totals[rows >= 0]
+    uses = belongs[rows] * counts[:, None]
+    scores = uses.sum(axis=0)
+    best = int(scores.argmax())
+    own = belongs[rows, best]
+    telling = counts[own & is_long[rows]]  # single letters turn up in any language
+    is_common = len(telling) >= 4 and telling.sum() >= 0.07 * n_words
+    # Only words that tell two languages apart count. The rival's commonest may be chance: Finnish "ei" (not)
+    # is an article in Norwegian.
+    against, commonest = uses[~own].sum(axis=0), uses[~own].max(axis=0, initial=0)
+    leads = scores[best] - (scores - against) >= np.maximum(3 * (against - commonest), against) + 2
+    leads[best] = True
+    return list(stop_lists())[best] if is_common and leads.all() else None
 
 
 def term_totals(blocks: list[Block], n_terms: int) -> np.ndarray:
@@ -126,30 +136,39 @@ class WordRules:
         surface: dict[str, str] | None = None,
         totals: np.ndarray | None = None,
     ) -> Spans:
-        """Point the blocks at terms instead of words, and return the sorted terms.
+        """Point the blocks at terms instead of words, and return the terms, in any order.
 
-        `surface` receives the commonest word of each stem, where the two differ. `totals` says how often
-        each word occurs, if the blocks do not.
+        `surface` receives the commonest word of each stem, where the two differ; ties go to the first in
+        code point order. If the blocks do not say how often each word occurs, pass sorted words and `totals`.
         """
         if not self.stop_words and not self.stem:
             return words
-        strings, stops = words.strings(), self._stop_set
-        kept = np.flatnonzero(np.frombuffer(bytes([word not in stops for word in strings]), bool))
+        if self.stem and surface is not None and totals is None:
+            words = in_order(blocks, words)
+            totals = term_totals(blocks, len(words.bounds))
+        strings, is_stop_word = words.strings(), self._stop_set.__contains__
+        kept = (~np.fromiter(map(is_stop_word, strings), bool, len(strings))).nonzero()[0]
         term_of_word = np.full(len(strings), -1, np.int32)
         if self.stem:
-            strings = [word for word in strings if word not in stops]
+            strings = list(filterfalse(is_stop_word, strings))
             stems = stem_words(strings, self.stem)
-            (term_of_word[kept],), terms = merge([Spans.of(stems)])
-            if surface is not None:
-                totals = term_totals(blocks, len(term_of_word)) if totals is None else totals
-                ranked = np.argsort(-totals[kept], kind="stable")
-                commonest = ranked[np.unique(term_of_word[kept[ranked]], return_index=True)[1]].tolist()
+            term_of_word[kept], terms = distinct(Spans.of(stems))
+            if surface is not None and totals is not None:
+                commonest = _commonest(term_of_word[kept], totals[kept], len(terms.bounds)).tolist()
                 surface.update({stems[i]: strings[i] for i in commonest if stems[i] != strings[i]})
         else:
             term_of_word[kept], terms = np.arange(len(kept)), words.take(kept)
-        for block in blocks:
-            block.lookup = term_of_word.take(block.lookup)
+        renumber(blocks, term_of_word)
         return terms
+
+
+def _commonest(groups: np.ndarray, totals: np.ndarray, n_groups: int) -> np.ndarray:
+    """In each group, the first member with the greatest total."""
+    greatest, firsts = np.zeros(n_groups, np.int64), np.full(n_groups, len(groups))
+    np.maximum.at(greatest, groups, totals)
+    leaders = (totals == greatest[groups]).nonzero()[0]
+    np.minimum.at(firsts, groups[leaders], leaders)
+    return firsts
 
 
 def stem_words(words: list[str], language: str) -> list[str]:

@@ -10,6 +10,9 @@ from textkin.errors import InputError
 MAX_COLUMNS = 2**27
 MAX_WEIGHT = 1e75  # a product of two sums of squares must stay finite
 
+_EMPTY = sp.csr_array((0, 0))
+_EMPTY.has_canonical_format = True
+
 
 def check_structure(matrix: Any) -> None:
     """Refuse a sparse matrix whose index arrays point outside it."""
@@ -33,23 +36,38 @@ def as_matrix(data: Any) -> sp.csr_array:
     else:
         try:
             data = np.asarray(data)
-            data = data if data.dtype.kind == "c" else data.astype(np.float64, copy=False)
+            data = data if data.dtype.kind == "c" or data.dtype.char in "fd" else data.astype(np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"documents must be strings or numbers, a row per document: {error}") from error
     if data.ndim != 2 or data.dtype.kind == "c":
         raise InputError(f"a matrix needs real numbers and a row per document; got {data.dtype} {data.shape}")
     if data.shape[1] > MAX_COLUMNS:
         raise InputError(f"the matrix has {data.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}")
-    # Widen first: repeated entries of a narrow integer type would wrap as they are summed.
-    matrix = sp.csr_array(data.astype(np.float64) if sp.issparse(data) else data)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
+    if sp.issparse(data):
+        # Widen first: repeated entries of a narrow integer type would wrap as they are summed.
+        matrix = sp.csr_array(data.astype(np.float64))
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    else:
+        matrix = _from_dense(data)
     if not -MAX_WEIGHT <= matrix.data.min(initial=0) <= matrix.data.max(initial=0) <= MAX_WEIGHT:
         entry = int(np.argmin(np.abs(matrix.data) <= MAX_WEIGHT))
         raise InputError(
             f"{describe_entry(matrix, entry)}; weights must not be NaN, infinite or above {MAX_WEIGHT:g}"
         )
     return csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
+
+
+def _from_dense(data: np.ndarray) -> sp.csr_array:
+    """Several times faster than SciPy, which lists each entry's row and then sorts by it."""
+    is_stored, (height, width) = data != 0, data.shape
+    columns = np.broadcast_to(np.arange(width, dtype=np.int32), data.shape)
+    if is_stored.all():
+        return csr(
+            data.astype(np.float64, "C").ravel(), columns.flatten(), np.arange(height + 1) * width, width
+        )
+    values = data[is_stored].astype(np.float64, copy=False)
+    return csr(values, columns[is_stored], np.append(0, is_stored.sum(axis=1).cumsum()), width)
 
 
 def describe_entry(matrix: sp.csr_array, entry: int) -> str:
@@ -68,7 +86,19 @@ def as_counts(data: Any) -> sp.csr_array:
 def csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int) -> sp.csr_array:
     """Wrap sorted, duplicate-free rows, with 32-bit indices wherever they fit."""
     index = np.int32 if max(len(data), n_columns) < 2**31 else np.int64
-    arrays = data, indices.astype(index, copy=False), indptr.astype(index, copy=False)
-    matrix = sp.csr_array(arrays, shape=(len(indptr) - 1, n_columns))
-    matrix.has_canonical_format = True
+    parts = {"indices": indices.astype(index, copy=False), "indptr": indptr.astype(index, copy=False)}
+    return _restored(
+        sp.csr_array, vars(_EMPTY) | parts | {"data": data, "_shape": (len(indptr) - 1, int(n_columns))}
+    )
+
+
+def as_csr_matrix(rows: sp.csr_array) -> sp.csr_matrix:
+    """The same arrays in SciPy's older class."""
+    return _restored(sp.csr_matrix, vars(rows))
+
+
+def _restored(kind: type, state: dict[str, Any]) -> Any:
+    """As unpickling builds it. SciPy's constructor takes as long as reading and weighting a short query."""
+    matrix: Any = object.__new__(kind)
+    vars(matrix).update(state)
     return matrix

@@ -9,18 +9,21 @@ import numpy as np
 from scipy import sparse
 
 from textkin.errors import InputError
-from textkin.text.counts import count_blocks, find_terms
+from textkin.runtime.caches import DropsCaches
+from textkin.text.counts import count_blocks, find_terms, stream_terms
 from textkin.text.inputs import as_texts, is_text
 from textkin.text.language import Stem, StopWords, WordRules
 from textkin.text.matrices import as_counts, csr
+from textkin.text.scan import renumber
+from textkin.text.spans import Lexicon, Spans, sort
 from textkin.text.tokens import readable
-from textkin.text.weights import Weights, document_frequencies, select_columns
+from textkin.text.weights import Weights, document_frequencies, select_tallied
 
 _PRUNED, _UNSEEN = -1, -2
 
 
 @dataclass
-class TermModel:
+class TermModel(DropsCaches):
     """The core of `Vectorizer`, which describes the settings.
 
     `docs` is a sequence of texts, or a matrix of counts, to which only pruning, weighting and norm
@@ -75,9 +78,11 @@ class TermModel:
         else:
             counts = as_counts(docs)
             terms = [f"x{column}" for column in range(counts.shape[1])]
-        kept = select_columns(counts, self.min_df, self.max_df, self.max_features)
+        n_docs, frequencies = counts.shape[0], document_frequencies(counts)
+        limits = self.min_df, self.max_df, self.max_features
+        kept = select_tallied(n_docs, frequencies, lambda: counts.sum(axis=0), *limits)
         if rules is None:
-            unused = np.flatnonzero(document_frequencies(counts) == 0)
+            unused = np.flatnonzero(frequencies == 0)
             if isinstance(self.min_df, Integral) and self.min_df <= 1 and self.max_features is None:
                 kept = np.sort(np.concatenate([kept, unused]))
             input_columns = np.full(len(terms), _PRUNED)
@@ -91,10 +96,11 @@ class TermModel:
                 names[kept].tolist(),
                 np.delete(names, kept).tolist(),
             )
-        self.weights = Weights.fit(counts, self.weighting, self.norm)
+        total = float(counts.data.sum())
+        self.weights = Weights.from_tally(n_docs, frequencies[kept], total, self.weighting, self.norm)
         self.terms, self.pruned_terms, self.input_columns = terms, pruned, input_columns
         self.rules, self.surface = rules, surface
-        for derived in ("vocabulary", "_pruned_set"):
+        for derived in ("vocabulary", "_lexicon", "_pruned_lexicon"):
             self.__dict__.pop(derived, None)
         return self.weights.apply(counts, self.n_jobs, copy=False)
 
@@ -115,21 +121,25 @@ class TermModel:
         return {term: column for column, term in enumerate(self.terms)}
 
     @cached_property
-    def _pruned_set(self) -> frozenset[str]:
-        return frozenset(self.pruned_terms)
+    def _lexicon(self) -> Lexicon:
+        return Lexicon(Spans.of(self.terms))
+
+    @cached_property
+    def _pruned_lexicon(self) -> Lexicon:
+        return Lexicon(Spans.of(self.pruned_terms))
 
     def _count(self, docs: Any, keep_unseen: bool) -> sparse.csr_array:
         if self.rules is None:
             raise InputError("got texts, but the model was fitted on a matrix; pass a matrix like that one")
-        blocks, terms = find_terms(as_texts(docs), self.rules, self.ngram_range, self.analyzer, self.n_jobs)
-        column_of = self.vocabulary.get
-        columns = np.array([column_of(term, -1) for term in terms], np.int32)
-        n_columns = len(self.terms)
+        blocks, terms = stream_terms(as_texts(docs), self.rules, self.ngram_range, self.analyzer, self.n_jobs)
+        columns, n_columns = self._lexicon.find(terms), len(self.terms)
         if keep_unseen:
-            unseen = [i for i in (columns < 0).nonzero()[0].tolist() if terms[i] not in self._pruned_set]
-            columns[unseen] = np.arange(n_columns, n_columns + len(unseen))
+            unseen = ((columns < 0) & (self._pruned_lexicon.find(terms) < 0)).nonzero()[0]
+            # Sorted, so that the order in which a row is summed does not depend on the other rows.
+            columns[unseen] = n_columns + sort(terms.take(unseen))[0]
             n_columns += len(unseen)
-        return count_blocks(blocks, n_columns, self.n_jobs, columns)
+        renumber(blocks, columns)
+        return count_blocks(blocks, n_columns, self.n_jobs)
 
     def _select(self, docs: Any, keep_unseen: bool) -> sparse.csr_array:
         places = self.input_columns

@@ -1,18 +1,27 @@
 """Find the words and sentence ends of documents, a block at a time."""
 
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import filterfalse, pairwise
+from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe import numbers
 
-from textkin.runtime.jit import kernel
-from textkin.runtime.threads import run_blocks
-from textkin.text.scripts import simplify
-from textkin.text.spans import PADDING, Spans, checked_size, distinct, merge
+from textkin.runtime.jit import inlined, kernel
+from textkin.runtime.threads import run_blocks, thread_count
+from textkin.text.scripts import NEXT_DOCUMENT, simplify
+from textkin.text.spans import PADDING, Spans, checked_size, distinct, pool, sort
 
 # A block's buffers and hash table should stay in a core's own cache.
 _BLOCK_CHARACTERS = 1 << 20
+_WORTH_A_THREAD = 1 << 17
+_DROPPED = np.array([-1], np.int32)
 _APOSTROPHE = ord("'")
+_EACH_BYTE = 0x0101010101010101
+_LOW_BITS, _APOSTROPHES = np.uint64(127 * _EACH_BYTE), np.uint64(_APOSTROPHE * _EACH_BYTE)
+_GATHER = np.uint64(0x0002040810204081)  # multiplies the top bit of each byte into the top byte
+
+trailing_zeros: Any = numbers.trailing_zeros  # one machine instruction
 
 
 @dataclass
@@ -39,53 +48,99 @@ Draft = tuple[np.ndarray, np.ndarray, Spans, np.ndarray | None]
 
 
 def unite(drafts: list[Draft]) -> tuple[list[Block], Spans]:
-    """Give the blocks one sorted vocabulary."""
-    lookups, terms = merge([draft[2] for draft in drafts])
+    """Give the blocks one vocabulary, in order of first appearance."""
+    terms = drafts[0][2]
+    lookups = [np.arange(len(terms.bounds), dtype=np.int32)]
+    if len(drafts) > 1:
+        lookups, terms = pool([draft[2] for draft in drafts])
     pairs = zip(drafts, lookups, strict=True)
     return [Block(ids, starts, lookup, sentences) for (ids, starts, _, sentences), lookup in pairs], terms
+
+
+def renumber(blocks: list[Block], numbers: np.ndarray) -> None:
+    """Term t becomes numbers[t]; -1 drops it."""
+    numbers = np.concatenate([numbers, _DROPPED], dtype=np.int32)
+    for block in blocks:
+        block.lookup = numbers.take(block.lookup)
+
+
+def in_order(blocks: list[Block], terms: Spans) -> Spans:
+    """Sort the terms, and renumber the blocks to match."""
+    ranks, terms = sort(terms)
+    renumber(blocks, ranks)
+    return terms
 
 
 def scan(
     texts: list[str], unspaced: int, n_jobs: int | None, sentences: bool = False
 ) -> tuple[list[Block], Spans]:
-    """At least one block, and the sorted words. `unspaced` is one of the choices in `scripts`."""
-    groups, first, size = [], 0, 0
-    for row, text in enumerate(texts):
-        if size >= _BLOCK_CHARACTERS:
-            groups.append(texts[first:row])
-            first, size = row, 0
-        size += len(text) + 1
-    groups.append(texts[first:])
-    return unite(run_blocks(lambda group: _scan_block(group, unspaced, sentences), groups, n_jobs))
+    """At least one block, and the distinct words. `unspaced` is one of the choices in `scripts`."""
+    return unite(
+        run_blocks(lambda group: _scan_block(group, unspaced, sentences), _groups(texts, n_jobs), n_jobs)
+    )
+
+
+def _groups(texts: list[str], n_jobs: int | None) -> list[list[str]]:
+    """Runs of about equal length, as many for each thread. Counts are exact, so the cuts change no result."""
+    if len(texts) < 2:
+        return [texts]
+    ends = (np.fromiter(map(len, texts), np.int64, len(texts)) + 1).cumsum()
+    total = int(ends[-1])
+    n_groups = -(-total // _BLOCK_CHARACTERS)
+    if (most := total // _WORTH_A_THREAD) > n_groups:
+        n_groups = min(n_groups + -n_groups % thread_count(n_jobs), most)
+    if n_groups == 1:
+        return [texts]
+    cuts = ends.searchsorted([total * i // n_groups for i in range(n_groups + 1)], "right").tolist()
+    return [texts[first:stop] for first, stop in pairwise(cuts) if first < stop]
 
 
 def _scan_block(texts: list[str], unspaced: int, sentences: bool) -> Draft:
-    others = [text for text in texts if not text.isascii()]
-    simplified = iter(simplify(others, unspaced) if others else ())
-    parts = [b" ", *(text.encode() if text.isascii() else next(simplified) for text in texts), b" " * PADDING]
-    raw = np.frombuffer(b" ".join(parts), np.uint8)
-    letters, edges = np.empty(checked_size(len(raw)), np.uint8), np.empty(len(raw), np.uint32)
-    bounds = edges[: _find_words(raw, letters, edges)].reshape(-1, 2)
-    offsets = np.fromiter(accumulate(len(part) + 1 for part in parts[:-1]), np.uint32)
+    if others := list(filterfalse(str.isascii, texts)):
+        simplified = iter(simplify(others, unspaced))
+        texts = [text if text.isascii() else next(simplified) for text in texts]
+    raw = np.frombuffer(chr(NEXT_DOCUMENT).join(["", *texts, " " * PADDING]).encode("latin-1"), np.uint8)
+    octets, edges = (
+        np.empty((checked_size(len(raw)) + 63) // 64 * 8, np.uint64),
+        np.empty(len(raw), np.uint32),
+    )
+    letters, starts = octets.view(np.uint8), (raw == NEXT_DOCUMENT).nonzero()[0]
+    bounds = edges[: _find_words(raw, letters, octets, edges, starts)].reshape(-1, 2)
     ids, words = distinct(Spans(letters, bounds))
     numbers = None
     if sentences:
         numbers = np.zeros(len(ids), np.uint32)
         _number_sentences(raw, bounds, numbers)
-    return ids, bounds[:, 0].searchsorted(offsets), words.joined(b""), numbers
+    return ids, starts, words.joined(b""), numbers
+
+
+@inlined
+def _filled_bytes(octet: np.uint64) -> np.uint64:
+    """A bit for each of eight bytes, set unless the byte is zero."""
+    return ((((octet & _LOW_BITS) + _LOW_BITS) | octet) & ~_LOW_BITS) * _GATHER >> np.uint64(56)
 
 
 @kernel
-def _find_words(raw: np.ndarray, letters: np.ndarray, edges: np.ndarray) -> np.int64:
-    """Write the words in lower case, with zeros between them, and list where each starts and ends."""
+def _find_words(raw: Any, letters: Any, octets: Any, edges: Any, starts: Any) -> np.int64:
+    """Write the words in lower case, with zeros between them, and list where each starts and ends.
+
+    `octets` is `letters`, eight at a time. `starts` goes from offsets in bytes to offsets in words.
+    """
+    one = np.uint64(1)
     for i in range(len(raw)):
         byte = raw[i]
         lower = np.uint8(byte | 32)
-        stays = (byte >= 128) | (np.uint8(byte - 48) < 10) | (byte == 95) | (byte == _APOSTROPHE)
+        is_wide = (byte >= 128) & (byte != NEXT_DOCUMENT)
+        stays = is_wide | (np.uint8(byte - 48) < 10) | (byte == 95) | (byte == _APOSTROPHE)
         letters[i] = lower if np.uint8(lower - 97) < 26 else (byte if stays else np.uint8(0))
+    for i in range(len(raw), len(letters)):
+        letters[i] = 0
 
-    for i in range(len(raw)):
-        if letters[i] == _APOSTROPHE:
+    for octet in range(len(octets)):
+        apostrophes = _filled_bytes(octets[octet] ^ _APOSTROPHES) ^ np.uint64(255)
+        while apostrophes:
+            i = 8 * octet + np.int64(trailing_zeros(apostrophes))
+            apostrophes &= apostrophes - one
             before, after = letters[i - 1], letters[i + 1]
             letters[i] = 0
             if before > _APOSTROPHE and after > _APOSTROPHE:
@@ -97,13 +152,23 @@ def _find_words(raw: np.ndarray, letters: np.ndarray, edges: np.ndarray) -> np.i
                 elif 97 <= before <= 122 and letters[i - 2] == 0:  # nor is the l of "l'eau"
                     letters[i - 1] = 0
 
-    # Word lengths are unpredictable, so this loop has no branch.
-    n_edges, was_inside = np.uint64(0), False
-    for i in range(len(raw)):
-        inside = letters[i] != 0
-        edges[n_edges] = i
-        n_edges += np.uint64(inside != was_inside)
-        was_inside = inside
+    # Word lengths are unpredictable, so a mask of 64 letters stands in for a branch on each.
+    n_edges, was_inside = np.uint64(0), np.uint64(0)
+    for first in range(0, len(octets), 8):
+        inside = np.uint64(0)
+        for octet in range(8):
+            inside |= _filled_bytes(octets[np.uint64(first + octet)]) << np.uint64(8 * octet)
+        changes, was_inside = inside ^ (inside << one | was_inside), inside >> np.uint64(63)
+        while changes:
+            edges[n_edges] = np.uint64(8 * first) + trailing_zeros(changes)
+            changes &= changes - one
+            n_edges += one
+
+    edge = np.uint64(0)
+    for doc in range(len(starts)):
+        while edge < n_edges and edges[edge] < starts[doc]:
+            edge += np.uint64(2)
+        starts[doc] = edge >> one
     return np.int64(n_edges)
 
 

@@ -14,7 +14,7 @@ from textkin.runtime.jit import kernel
 WHOLE_RUNS, CHARACTERS, CHARACTERS_AND_PAIRS = range(3)
 
 _LETTER, _MARK, _UNSPACED, _IGNORED, _EMOJI, _ASCII = range(1, 7)
-_NEXT_DOCUMENT = 0xFF  # never occurs in UTF-8
+NEXT_DOCUMENT = 0xFF  # never occurs in UTF-8
 
 UNSPACED_RANGES = (
     (0x0E00, 0x0EFF),  # Thai, Lao
@@ -46,11 +46,12 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", folded.replace("i\u0307", "i"))
 
 
-def simplify(texts: list[str], unspaced: int) -> list[bytes]:
+def simplify(texts: list[str], unspaced: int) -> list[str]:
     """Each text folded, with its punctuation made ASCII and its unspaced runs cut as asked.
 
     Most characters fold one by one, from a table. A text with a tangled one, such as an accent that may
-    merge with its neighbour, is folded whole and done again.
+    merge with its neighbour, is folded whole and done again. Results hold a character for each byte of
+    UTF-8, so that they can be joined with ASCII texts and encoded all at once.
     """
     results, tangled = _by_table(texts, unspaced)
     if tangled:
@@ -60,8 +61,8 @@ def simplify(texts: list[str], unspaced: int) -> list[bytes]:
     return results
 
 
-def _by_table(texts: list[str], unspaced: int) -> tuple[list[bytes], list[int]]:
-    end = bytes([_NEXT_DOCUMENT])
+def _by_table(texts: list[str], unspaced: int) -> tuple[list[str], list[int]]:
+    end = bytes([NEXT_DOCUMENT])
     data = np.frombuffer(
         end.join([*(text.encode("utf-8", "surrogatepass") for text in texts), b""]), np.uint8
     )
@@ -71,7 +72,9 @@ def _by_table(texts: list[str], unspaced: int) -> tuple[list[bytes], list[int]]:
     while True:
         size, n_unknown = _rewrite(data, _table, unspaced, result, tangled, unknown)
         if not n_unknown:
-            return result[:size].tobytes().split(end)[:-1], tangled.nonzero()[0].tolist()
+            return str(result[:size].data, "latin-1").split(chr(NEXT_DOCUMENT))[:-1], tangled.nonzero()[
+                0
+            ].tolist()
         for point in np.unique(unknown[:n_unknown]).tolist():
             kind, is_tangled, spelling = _describe(chr(point))
             _table[point, _TANGLED : _BYTES + len(spelling)] = is_tangled, len(spelling), *spelling
@@ -130,7 +133,7 @@ def _rewrite(
     while at < len(data):
         byte = data[np.uint64(at)]
         width, kind = 1, _ASCII
-        if 0x80 <= byte < _NEXT_DOCUMENT:
+        if 0x80 <= byte < NEXT_DOCUMENT:
             width = 2 + (byte >= 0xE0) + (byte >= 0xF0)
             point = byte & (0x7F >> width)
             for i in range(at + 1, at + width):
@@ -164,7 +167,7 @@ def _rewrite(
         if width == 1:
             out[np.uint64(size)] = byte
             size += 1
-            doc += byte == _NEXT_DOCUMENT
+            doc += byte == NEXT_DOCUMENT
         else:
             if kind == _EMOJI or (kind == _UNSPACED and previous < 0):
                 out[size] = 32

@@ -7,7 +7,7 @@ import numpy as np
 
 from textkin.text.inputs import as_texts
 from textkin.text.language import Stem, StopWords, WordRules
-from textkin.text.scan import scan
+from textkin.text.scan import in_order, scan
 from textkin.text.scripts import CHARACTERS
 
 
@@ -43,7 +43,7 @@ def tokenize(
     rules = WordRules.choose(texts, stop_words, stem)
     blocks, words = scan(texts, CHARACTERS, n_jobs, sentences=True)
     surface: dict[str, str] = {}
-    terms = rules.apply(blocks, words, surface)
+    terms = in_order(blocks, rules.apply(blocks, words, surface))
     ids, sentence_starts, doc_starts = [], [], []
     n_tokens = n_sentences = 0
     for block in blocks:

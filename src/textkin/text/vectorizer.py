@@ -1,5 +1,6 @@
 """The scikit-learn face of `TermModel`."""
 
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from textkin import distributed
 from textkin.text.language import Stem, StopWords
+from textkin.text.matrices import as_csr_matrix
 from textkin.text.model import TermModel
 
 
@@ -70,7 +72,9 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def term_model(self) -> TermModel:
         """A new, unfitted `TermModel` with these settings."""
-        return TermModel(**self.get_params())
+        return TermModel(
+            **{setting.name: getattr(self, setting.name) for setting in fields(TermModel) if setting.init}
+        )
 
     def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
         if client is None:
@@ -88,13 +92,13 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         model = self.term_model()
         rows = model.fit_transform(X)
         self.model_ = model
-        return sparse.csr_matrix(rows)
+        return as_csr_matrix(rows)
 
     def transform(self, X: Any, *, client: Any = None) -> sparse.csr_matrix:
         """Terms that fitting never saw are dropped."""
         if client is not None:
             return sparse.csr_matrix(distributed.by_parts(client, self._fitted().transform, X))
-        return sparse.csr_matrix(self._fitted().transform(X))
+        return as_csr_matrix(self._fitted().transform(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self._fitted().terms, dtype=object)

@@ -98,7 +98,7 @@ class Weights:
         if norm not in NORMS:
             raise InputError(f"norm must be 'l2', 'l1' or None; got {norm!r}")
         n_docs = max(n_docs, 1)
-        df = np.append(frequencies, 1).clip(min=1)
+        df = np.maximum(np.concatenate([frequencies, [1]]), 1)
         if weighting in ("tfidf", "sublinear"):
             idf = 1 + np.log((1 + n_docs) / (1 + df))
         elif weighting == "tfidf-plain":
