@@ -1,11 +1,12 @@
 """Run dedupe, cluster, train and predict as whole processes on generated corpora of growing size.
 
-    python benchmarks/million.py FOLDER [--sizes 100000 1000000] [--jobs dedupe cluster train predict]
+    python benchmarks/million.py FOLDER [--sizes 100000 1000000] [--jobs dedupe measure cluster train predict]
 
 A document is a chain of passages of about five words from one subreddit, as long as a real post up to
 --most-words. Rare words are redrawn from an endless Zipf tail, so the vocabulary follows Heaps' law with the
 exponent of the real posts. One document in fifty copies an earlier one, with a word left out if it is long.
 FOLDER keeps the corpora, models and results, and a corpus that is there already is used again.
+The job `measure` is `dedupe --measure`. Each command first runs once on the smallest corpus, to fill the caches.
 """
 
 import argparse
@@ -22,6 +23,7 @@ import polars as pl
 from common import DATA, THREADS, print_header, print_row
 
 COMMON_WORDS, PASSAGE, COPIES, EDITED_FROM, BATCH = 20_000, 5, 0.02, 40, 10_000
+JOBS = ("dedupe", "measure", "cluster", "train", "predict")
 FORMATS = ("parquet", "csv", "jsonl")
 
 
@@ -95,7 +97,8 @@ def generate(folder, sizes, n_labels, most_words):
         for suffix, write in zip(
             FORMATS, (table.write_parquet, table.write_csv, table.write_ndjson), strict=True
         ):
-            write(folder / f"{size}.{suffix}")
+            write(folder / "draft")
+            (folder / "draft").replace(folder / f"{size}.{suffix}")
         megabytes, n_words = table["text"].str.len_bytes().sum() / 1e6, len(np.unique(np.concatenate(ranks)))
         print(
             f"{size:,} documents have {megabytes:,.0f} MB of text and {n_words:,} distinct words.", flush=True
@@ -119,13 +122,38 @@ def planted_found(data, result):
     return f"{found.sum():,} of {len(found):,} planted copies found"
 
 
+def commands(job, options):
+    """For each row of the table: its name, the arguments before the data, and the data's format."""
+    if job == "measure":
+        return [
+            (f"dedupe --measure {name}", ["dedupe", "--measure", name], "parquet")
+            for name in options.measures
+        ]
+    if job == "predict":  # one model for every size, so that only the input grows
+        model = options.folder / f"{min(options.sizes)}.textkin"
+        return [(f"predict, {suffix}", [job, model], suffix) for suffix in options.formats]
+    return [(job, [job], "parquet")]
+
+
+def measure(name, arguments, suffix, folder, sizes):
+    figures, job = [], arguments[0]
+    for size in [sizes[0], *sizes]:
+        data = folder / f"{size}.{suffix}"
+        result = folder / (f"{size}.textkin" if job == "train" else f"{job}-{size}.parquet")
+        figures.append(run(*arguments, data, "-o", result))
+    seconds, cpu_seconds, gigabytes = zip(*figures[1:], strict=True)
+    note = planted_found(data, result) if job == "dedupe" else ""
+    print_row(name, *seconds, seconds[-1] / seconds[0], *cpu_seconds, *gigabytes, note)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument(
         "--sizes", type=int, nargs="+", default=[100_000, 1_000_000], help="multiples of 10,000"
     )
-    parser.add_argument("--jobs", nargs="*", default=["dedupe", "cluster", "train", "predict"])
+    parser.add_argument("--jobs", nargs="*", choices=JOBS, default=JOBS)
+    parser.add_argument("--measures", nargs="+", default=["cosine", "smtp"], help="of the job measure")
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS, help="of predict's input")
     parser.add_argument("--labels", type=int, default=20, help="the 135 subreddits are dealt among these")
     parser.add_argument("--most-words", type=int, default=150)
@@ -137,21 +165,14 @@ def main():
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             pool.submit(generate, folder, missing, options.labels, options.most_words).result()
 
-    print_header("Command", "Documents", "Seconds", "CPU seconds", "Peak GB", "")
+    sizes = sorted(options.sizes)
+    seconds, cpu_seconds, gigabytes = (
+        [f"{unit}, {size:,}" for size in sizes] for unit in ("Seconds", "CPU seconds", "Peak GB")
+    )
+    print_header("Command", *seconds, "Ratio", *cpu_seconds, *gigabytes, "")
     for job in options.jobs:
-        for size in options.sizes:
-            data, result = folder / f"{size}.parquet", folder / f"{job}-{size}.parquet"
-            if job == "train":
-                print_row(job, size, *run(job, data, "-o", folder / f"{size}.textkin"), "")
-            elif job == "predict":  # one model for every size, so that only the input grows
-                model = folder / f"{min(options.sizes)}.textkin"
-                for suffix in options.formats:
-                    print_row(
-                        job, size, *run(job, model, data.with_suffix(f".{suffix}"), "-o", result), suffix
-                    )
-            else:
-                figures = run(job, data, "-o", result)
-                print_row(job, size, *figures, planted_found(data, result) if job == "dedupe" else "")
+        for command in commands(job, options):
+            measure(*command, folder, sizes)
 
 
 if __name__ == "__main__":
