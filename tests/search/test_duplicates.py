@@ -89,6 +89,24 @@ def test_different_messages_are_kept(text, other):
     assert targets([text, other]) == targets([other, text]) == [-1, -1]
 
 
+@pytest.mark.parametrize(
+    ("middle", "edited", "is_duplicate"),
+    [
+        ("The tenant may sublet.", "The tenant may not sublet.", False),
+        ("The rent is 900 a month.", "The rent is 950 a month.", False),
+        ("It ends. 1,200.50.", "It ends. 3,400.75.", False),
+        ("The tenant may sublet.", "The tenant may also sublet.", True),
+        ("It ends.", "It ends. Sent from my Phone 12.", True),
+    ],
+)
+def test_no_length_forgives_a_number_or_negation(middle, edited, is_duplicate):
+    rng = random.Random(1)
+    start, end = babble(rng, 2000), babble(rng, 2000)
+    docs = [f"{start}. {middle} {end}", f"{start}. {edited} {end}"]
+    assert targets(docs) == targets(docs[::-1]) == [-1, 0 if is_duplicate else -1]
+    assert targets(docs, threshold=0.75) == [-1, 0]
+
+
 def test_a_bare_footer_swallows_no_message():
     messages = ["", "Cancel it.", "Call me back.", "Where is my refund?", "Wrong size sent.", "Call me back!"]
     assert targets([message + FOOTER for message in messages]) == [-1, -1, -1, -1, -1, 2]

@@ -20,6 +20,8 @@ SENTENCE_WORD = 0.5
 """A word of a short added sentence, where the other text has nothing of its own."""
 REPLACEMENT = 3.0
 """Where both texts have words of their own: this times one more than the product of their longest runs."""
+CONTRADICTION = 0.75
+"""The highest score of texts that differ in a number or negation, since no length makes that a light edit."""
 
 _SYLLABLE_TYPO, _MOVE, _ADDITION = 6.0, 2.0, 1.0
 _SHORT_SENTENCE = 30
@@ -69,14 +71,14 @@ def edit_score(wording: Any, doc: int, other: int, scratch: Any) -> float:
             cost += _MOVE * (left[i] < last)
             last, shared, boilerplate = left[i], shared + 1, boilerplate + wording.boilerplate[first + i]
 
-    own, as_added, run = _leftovers(wording, first, left)
-    other_own, other_as_added, other_run = _leftovers(wording, other_first, right)
+    own, as_added, run, decisive = _leftovers(wording, first, left)
+    other_own, other_as_added, other_run, other_decisive = _leftovers(wording, other_first, right)
     if run and other_run:
         cost += own + other_own + REPLACEMENT * (1 + run * other_run)
     else:
         cost += as_added + other_as_added
     shared = min(shared - boilerplate + min(boilerplate, BOILERPLATE_WORTH), wording.worths[other])
-    return shared / (shared + cost)
+    return min(shared / (shared + cost), CONTRADICTION if decisive + other_decisive > 1 else 1.0)
 
 
 @inlined
@@ -150,10 +152,13 @@ def _typo_cost(wording: Any, word: int, other: int, is_alone: bool) -> float:
 
 
 @inlined
-def _leftovers(wording: Any, first: int, partners: Any) -> tuple[float, float, int]:
-    """The cost of a text's unpaired words, their cost if the other text has none, and their longest run."""
+def _leftovers(wording: Any, first: int, partners: Any) -> tuple[float, float, int, int]:
+    """The cost of a text's unpaired words, their cost if the other text has none, and their longest run.
+
+    Last, 1 if they hold a number or negation, but only in whole added sentences; 2 if elsewhere.
+    """
     total = as_added = cost = 0.0
-    longest = run = edges = 0
+    longest = run = edges = decisive = 0
     for i in range(len(partners) + 1):
         opens = wording.opens[first + i]
         if i < len(partners) and partners[i] < 0:
@@ -165,8 +170,10 @@ def _leftovers(wording: Any, first: int, partners: Any) -> tuple[float, float, i
             is_sentence = edges + opens >= 2 or i == len(partners)
             if is_sentence and (run >= 3 or (edges + opens >= 2 and cost == WORD * run)):
                 as_added += _ADDITION + SENTENCE_WORD * run + WORD * max(0, run - _SHORT_SENTENCE)
+                decisive = max(decisive, int(cost > WORD * run))
             else:
+                decisive = max(decisive, 2 * (cost > WORD * run))
                 as_added += _ADDITION + cost
             total, longest = total + cost, max(longest, run)
             cost, run, edges = 0.0, 0, 0
-    return total, as_added, longest
+    return total, as_added, longest, decisive

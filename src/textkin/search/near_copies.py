@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint64
-from numba.extending import intrinsic
 
+from textkin.engine.intrinsics import count_bits, prefetch
+from textkin.engine.tiles import aligned_zeros
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
 from textkin.search.edits import (
@@ -25,7 +25,7 @@ from textkin.search.edits import (
     most_typos,
 )
 from textkin.search.recall import Found, widen
-from textkin.search.wording import DECISIVE, Wording, hashed_runs, read_wording
+from textkin.search.wording import DECISIVE, Wording, hashed_runs, read_wording, tally
 
 MOST_EXACT = 2_000
 MOST_LOOKALIKES = 64
@@ -35,7 +35,8 @@ _SAMPLE = 400
 _NO_LIMIT = 2**40
 _GLANCES = 128  # texts ruled out without aligning that count as one lookalike
 _RARE_USES = 32
-_SKETCH_WORDS = 16
+_SKETCH_WORDS, _THUMBNAIL_WORDS = 16, 4
+_AHEAD = 12
 _BLOCK = 1024
 _ROUNDING = 1e-9
 
@@ -55,6 +56,8 @@ class _Lists(NamedTuple):
     members: np.ndarray
     sketches: np.ndarray
     """For each text, a bit per hashed word."""
+    thumbnails: np.ndarray
+    """The sketches folded, so that the cache holds many more. They rule out most lookalikes."""
     tried_by: np.ndarray
 
 
@@ -90,45 +93,66 @@ def near_copies(
 
 
 def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _Lists:
+    n_docs, starts = len(budgets), wording.starts
     slots, table = hashed_runs(wording.words, 2, np.int32)
     np.add.at(table, slots, np.int32(1))
-    uses = table[slots]
-    signs, sketches = np.zeros(len(slots), bool), np.zeros((len(budgets), _SKETCH_WORDS), np.uint64)
-    run_blocks(
-        lambda span: _sign(*span, wording, uses, budgets, signs, sketches),
-        spans(len(budgets), _BLOCK),
-        n_jobs,
-    )
-    wanted = np.zeros(len(table), bool)
-    wanted[slots[signs & (uses > 1)]] = True
-    places = np.flatnonzero(wanted[slots])
+    signs, common = np.zeros((2, len(slots)), bool)
+    wanted, entry_starts = np.zeros(len(table), bool), np.zeros(n_docs + 1, np.int64)
+    sketches, thumbnails = (aligned_zeros((n_docs, n), np.uint64) for n in (_SKETCH_WORDS, _THUMBNAIL_WORDS))
+
+    def sign(docs: tuple[int, int]) -> None:
+        span = slice(*starts[list(docs)])
+        uses = table.take(slots[span])
+        _sign(*docs, wording, uses, budgets, signs[span], sketches, thumbnails)
+        common[span] = uses > _RARE_USES
+        wanted[slots[span][signs[span] & (uses > 1)]] = True
+
+    def enter(docs: tuple[int, int]) -> tuple[np.ndarray, ...]:
+        bounds = starts[docs[0] : docs[1] + 1]
+        places = bounds[0] + np.flatnonzero(wanted.take(slots[bounds[0] : bounds[-1]]))
+        entry_starts[docs[0] + 1 : docs[1] + 1] = np.diff(places.searchsorted(bounds))
+        return table.take(slots.take(places)), signs.take(places), common.take(places)
+
+    blocks = spans(n_docs, _BLOCK) or [(0, 0)]
+    run_blocks(sign, blocks, n_jobs)
     n_pairs = np.count_nonzero(wanted)
     table[wanted] = np.arange(n_pairs)
-    entry_starts = places.searchsorted(wording.starts)
-    pairs, signs, common = table[slots[places]], signs[places], uses[places] > _RARE_USES
-    del slots, table, places
-    sizes = np.column_stack([np.bincount(some, minlength=n_pairs) for some in (pairs, pairs[signs])])
+    entries = run_blocks(enter, blocks, n_jobs)
+    slots = table = wanted = np.empty(0)  # free them
+    pairs, signs, common = map(np.concatenate, zip(*entries, strict=True))
+    sizes = np.column_stack([tally(some, n_pairs) for some in (pairs, pairs[signs])])
     bounds = (sizes.cumsum() - sizes.ravel()).repeat(2).reshape(-1, 2, 2)
-    members, tried_by = np.empty(sizes.sum(), np.int32), np.empty(len(budgets), np.int32)
-    return _Lists(entry_starts, pairs, signs, common, bounds, members, sketches, tried_by)
+    members, tried_by = np.empty(sizes.sum(), np.int32), np.empty(n_docs, np.int32)
+    return _Lists(
+        entry_starts.cumsum(), pairs, signs, common, bounds, members, sketches, thumbnails, tried_by
+    )
 
 
 @kernel
-def _sign(first: int, stop: int, wording: Any, uses: Any, budgets: Any, signs: Any, sketches: Any) -> None:
-    """Fill each text's sketch, and mark the pairs on both sides of each word of its signature."""
+def _sign(
+    first: int, stop: int, wording: Any, uses: Any, budgets: Any, signs: Any, sketches: Any, thumbnails: Any
+) -> None:
+    """Fill each text's sketch, and mark the pairs on both sides of each word of its signature.
+
+    `uses` and `signs` begin at the first text.
+    """
+    offset = wording.starts[first]
+    words = wording.words[offset:]
     for doc in range(first, stop):
-        start, end = wording.starts[doc], wording.starts[doc + 1] - 1
-        for word in wording.words[start:end]:
+        start, end = wording.starts[doc] - offset, wording.starts[doc + 1] - 1 - offset
+        for word in words[start:end]:
             bit = (word * 2654435761 >> 16) % (64 * _SKETCH_WORDS)
             sketches[doc, bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
-        missing, typos = budgets[doc] / 2, min(most_typos(end - start), int(budgets[doc] / TYPO))
+        for n in range(_SKETCH_WORDS):
+            thumbnails[doc, n % _THUMBNAIL_WORDS] |= sketches[doc, n]
+        missing, typos = budgets[doc] / 2, _typos_within(budgets[doc], end - start)
         taken, low, high = 0, 0, 2
         while missing >= 0 and taken < end - start:
             for place in range(start, end):
                 if missing >= 0 and low < np.int64(uses[place]) + uses[place + 1] <= high:
                     signs[place] = signs[place + 1] = True
                     taken += 1
-                    if wording.kinds[wording.words[place]] & DECISIVE:
+                    if wording.kinds[words[place]] & DECISIVE:
                         missing -= DECISIVE_WORD
                     elif typos:
                         typos -= 1
@@ -137,29 +161,40 @@ def _sign(first: int, stop: int, wording: Any, uses: Any, budgets: Any, signs: A
             low, high = high, 2 * high
 
 
-def _population_count(context: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return int64(uint64), generate
+@inlined
+def _typos_within(budget: float, length: int) -> int:
+    return min(most_typos(length), int(budget / TYPO))
 
 
-_count_bits: Any = intrinsic(_population_count)  # one machine instruction
+@inlined
+def _least_cost(sketches: Any, width: int, doc: int, other: int, typos: int) -> float:
+    """A bit that only one text sets is a word that the other lacks."""
+    own = other_own = -typos
+    for n in range(width):
+        own += count_bits(sketches[doc, n] & ~sketches[other, n])
+        other_own += count_bits(sketches[other, n] & ~sketches[doc, n])
+    if own > 0 and other_own > 0:
+        return WORD * (own + other_own) + 2 * REPLACEMENT
+    return SENTENCE_WORD * max(own, other_own)
 
 
 @inlined
 def _could_match(starts: Any, sketches: Any, doc: int, other: int, budget: float) -> bool:
-    """By the lengths and sketches: a bit that only one text sets is a word that the other lacks."""
     length, other_length = starts[doc + 1] - starts[doc] - 1, starts[other + 1] - starts[other] - 1
     if SENTENCE_WORD * abs(length - other_length) > budget:
         return False
-    own = other_own = -min(most_typos(min(length, other_length)), int(budget / TYPO))
-    for n in range(_SKETCH_WORDS):
-        own += _count_bits(sketches[doc, n] & ~sketches[other, n])
-        other_own += _count_bits(sketches[other, n] & ~sketches[doc, n])
-    if own > 0 and other_own > 0:
-        return WORD * (own + other_own) + 2 * REPLACEMENT <= budget
-    return SENTENCE_WORD * max(own, other_own) <= budget
+    typos = _typos_within(budget, min(length, other_length))
+    return _least_cost(sketches, _SKETCH_WORDS, doc, other, typos) <= budget
+
+
+@inlined
+def _fetch_ahead(lists: Any, first: int, stop: int) -> None:
+    """A large corpus's lists miss the cache. Ask for the ends of these entries', and the bounds of the next."""
+    for entry in range(first, stop):
+        pair = lists.pairs[entry]
+        prefetch(lists.members, lists.bounds[pair, 0, 1])
+        prefetch(lists.members, lists.bounds[pair, 1, 1])
+        prefetch(lists.bounds, 4 * lists.pairs[min(entry + stop - first, len(lists.pairs) - 1)])
 
 
 @kernel
@@ -176,6 +211,8 @@ def _assign(
         if twin < doc:  # so that no limit can part exact copies
             target, best = (twin, 1.0) if targets[twin] < 0 else (targets[twin], scores[twin])
         entries = range(lists.entry_starts[doc], lists.entry_starts[doc + 1])
+        _fetch_ahead(lists, entries.start, entries.stop)
+        typos = _typos_within(budgets[doc], wording.starts[doc + 1] - wording.starts[doc] - 1)
         for common in (False, True):  # rare pairs first, as a duplicate most likely shares one
             effort = _GLANCES * limit + 16 * len(entries)
             for entry in entries:
@@ -186,6 +223,9 @@ def _assign(
                 while at > first and best < 1 and effort > 0:
                     at, effort = at - 1, effort - 1
                     other = lists.members[at]
+                    prefetch(lists.thumbnails, _THUMBNAIL_WORDS * lists.members[max(first, at - _AHEAD)])
+                    if _least_cost(lists.thumbnails, _THUMBNAIL_WORDS, doc, other, typos) > budgets[doc]:
+                        continue
                     if other >= doc or lists.tried_by[other] == doc:
                         continue
                     lists.tried_by[other] = doc

@@ -1,11 +1,13 @@
 """Texts as the edit score reads them: words in order, with what is known about each."""
 
 import re
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from textkin.runtime.jit import kernel
+from textkin.runtime.threads import run_blocks
 from textkin.text.scripts import fold
 from textkin.text.tokens import tokenize
 
@@ -23,6 +25,7 @@ _NUMBER_WORDS = """zero two three four five six seven eight nine ten eleven twel
     billion january february march april june july august september october november december
     monday tuesday wednesday thursday friday saturday sunday"""
 _DECISIVE_WORDS = frozenset(fold(f"{_NEGATIONS} {_NUMBER_WORDS}").replace("ı", "i").split())
+_DECISIVE_PART = re.compile(r"\d|n't")
 
 _GREETING = re.compile(
     r"\s*(?:(?:(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|day)|hallo|hola|bonjour|ciao|olá)"
@@ -31,9 +34,15 @@ _GREETING = re.compile(
     r"|(?:hi|hello|hey)\b|[你您]好|大家好)",
     re.IGNORECASE | re.DOTALL,
 )
+_THANKS = (
+    "many thanks|thanks|thank you|best regards|kind regards|warm regards|regards|best wishes|cheers|sincerely"
+)
+_EMPHASES = " in advance| a lot| very much| so much"
+# Matched against the reversed text, which is much quicker than searching for where a farewell starts.
 _FAREWELL = re.compile(
-    r"(?:\b(?:(?:many )?thanks|thank you|(?:best |kind |warm )?regards|best wishes|cheers|sincerely)"
-    r"(?: in advance| a lot| (?:very|so) much)?|谢谢)[\s.,!。！]*\Z",
+    r"[\s.,!。！]*+(?:(?:{})?(?:{})\b|谢谢)".format(
+        *("|".join(phrase[::-1] for phrase in phrases.split("|")) for phrases in (_EMPHASES, _THANKS))
+    ),
     re.IGNORECASE,
 )
 # Words ignore punctuation, but -5 is not 5, nor $5 €5, nor C++ C#.
@@ -62,36 +71,59 @@ class Wording(NamedTuple):
 
 
 def read_wording(texts: list[str], n_jobs: int | None) -> Wording:
-    # Turkish I is the capital of ı, but folds to i.
-    tokens = tokenize([_message(text).replace("ı", "i") for text in texts], n_jobs=n_jobs)
+    words, starts, opens, terms = _read_words(texts, n_jobs)
+    boilerplate, worths = np.zeros(len(words), bool), np.empty(len(texts), np.int64)
+    kinds = np.empty(len(terms), np.uint8)
+
+    def find_boilerplate() -> None:
+        triples, table = hashed_runs(words, 3, np.uint8)
+        _count_in_originals(triples, starts, table)
+        _mark_boilerplate(triples, starts, table, boilerplate, worths)
+
+    def find_kinds() -> None:
+        kinds[:] = list(map(_kind, terms))
+        kinds[tally(words, len(terms) + 1)[:-1] > 2] |= FAMILIAR
+
+    run_blocks(call, [find_boilerplate, find_kinds], n_jobs)
+    letters = np.frombuffer(" ".join([*terms, ""]).encode("utf-32-le"), np.uint32).copy()
+    letter_starts = np.concatenate([[0], np.flatnonzero(letters == ord(" ")) + 1])
+    return Wording(words, starts, opens, boilerplate, worths, kinds, letters, letter_starts)
+
+
+def _read_words(texts: list[str], n_jobs: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
+    tokens = tokenize(list(map(_message, texts)), n_jobs=n_jobs)
     offsets = tokens.sentence_starts[tokens.doc_starts]
     words = np.insert(tokens.ids.view(np.uint32), offsets, len(tokens.terms))
     starts = offsets + np.arange(1, len(offsets) + 1)
     opens = np.zeros(len(words), bool)
     opens[tokens.sentence_starts[:-1] + np.arange(1, len(offsets)).repeat(np.diff(tokens.doc_starts))] = True
     opens[starts - 1] = True
-
-    triples, table = hashed_runs(words, 3, np.uint8)
-    boilerplate, worths = np.zeros(len(words), bool), np.empty(len(texts), np.int64)
-    _count_in_originals(triples, starts, table)
-    _mark_boilerplate(triples, starts, table, boilerplate, worths)
-
-    letters = np.frombuffer(" ".join([*tokens.terms, ""]).encode("utf-32-le"), np.uint32).copy()
-    letter_starts = np.concatenate([[0], np.flatnonzero(letters == ord(" ")) + 1])
-    kinds = np.array([_kind(term) for term in tokens.terms], np.uint8)
-    kinds[np.bincount(tokens.ids, minlength=len(kinds)) > 2] |= FAMILIAR
-    return Wording(words, starts, opens, boilerplate, worths, kinds, letters, letter_starts)
+    return words, starts, opens, tokens.terms
 
 
 def _message(text: str) -> str:
     """The text without its greeting and farewell, and with each sign that matters spelled as a number."""
-    greeting, farewell = _GREETING.match(text), _FAREWELL.search(text, max(0, len(text) - 32))
-    start = greeting.end() if greeting and not re.search(r"\d", greeting[0]) else 0
-    return _SIGN.sub(lambda sign: f"_{ord(sign[0])}_", text[start : farewell.start() if farewell else None])
+    greeting, farewell = _GREETING.match(text), _FAREWELL.match(text[:-49:-1])
+    if farewell:
+        text = text[: -farewell.end()]
+    if greeting and not re.search(r"\d", greeting[0]):
+        text = text[greeting.end() :]
+    return _SIGN.sub(_spell, text).replace("ı", "i")  # Turkish I is the capital of ı, but folds to i
+
+
+def _spell(sign: re.Match[str]) -> str:
+    return f"_{ord(sign[0])}_"
+
+
+def tally(numbers: np.ndarray, size: int) -> np.ndarray:
+    """As `np.bincount`, which would first copy the numbers to 64 bits."""
+    counts = np.zeros(size, np.int64)
+    np.add.at(counts, numbers, 1)
+    return counts
 
 
 def _kind(word: str) -> int:
-    if word in _DECISIVE_WORDS or word.isnumeric() or (not word.isalpha() and re.search(r"\d|n't", word)):
+    if word in _DECISIVE_WORDS or word.isnumeric() or (not word.isalpha() and _DECISIVE_PART.search(word)):
         return DECISIVE
     return SYLLABLE if len(word) == 1 and word.isalpha() and word >= "\u0e00" else 0
 
