@@ -7,6 +7,7 @@ import pytest
 KERNEL_TESTS = [
     "test_engine.py::test_(screening.*(cosine|smtp|euclidean)|any_thread|counts_past)",
     "test_prefix.py",
+    "test_screen.py",
     "test_vector_measures.py::test_(agrees.*(cosine|jaccard|manhattan|pairwise|smtp)|signed_rows.*cosine)",
     "test_structured_measures.py::test_(agrees|degenerate|endless|matching|sets_agree)",
     "test_words.py",
@@ -14,6 +15,7 @@ KERNEL_TESTS = [
     "test_duplicates.py::test_(light|different|empty|signatures|a_crowd|the_documented)",
     "test_agglomerative.py::test_(the_tree|copies|empty)",
     "test_consensus.py",
+    "test_classifiers.py::test_similarity_nb_by",
     "test_density.py::test_shared.*cosine",
     "test_kmeans.py::test_(finds|degenerate).*(cosine|euclidean)",
     "test_sequential.py",

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import DISTANCES, ranked
 
 import textkin as tk
-from textkin.engine import elementary, index, tiles
+from textkin.engine import coarse_tiles, elementary, results, tiles
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import run_blocks
 
@@ -35,6 +35,7 @@ def zipf_counts(n_docs, length, seed=0):
 @pytest.mark.parametrize("length", [2, 4, 130])
 def test_screening_loses_nothing_across_many_tiles_and_waves(name, length, monkeypatch):
     monkeypatch.setattr(tiles, "_CACHE_BYTES", 5000)
+    monkeypatch.setattr(coarse_tiles, "TILE_SIZE", 700)
     counts, checked = zipf_counts(2500, length), np.arange(0, 2500, 41)
     scores = tk.pairwise(counts[checked], counts, name)
     allowed = (checked[:, None] != np.arange(2500)) & (name in DISTANCES or scores != 0)
@@ -140,7 +141,7 @@ def test_a_template_that_ties_every_pair(name):
 
 @pytest.mark.parametrize(("name", "threshold"), [("cosine", 0.9), ("jensen-shannon", 1), ("phrase", 0.1)])
 def test_too_many_pairs_are_refused(name, threshold, monkeypatch):
-    monkeypatch.setattr(index, "MAX_PAIRS", 1000)
+    monkeypatch.setattr(results, "MAX_PAIRS", 1000)
     assert len(tk.pairs(["the same words"] * 40, threshold, name).left) == 780
     with pytest.raises(tk.InputError, match="over 1,000 pairs"):
         tk.pairs(["the same words"] * 50, threshold, name)

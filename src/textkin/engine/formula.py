@@ -25,6 +25,10 @@ def product(a: float, b: float) -> float:
     return a * b
 
 
+def as_summed(shared: float, x: float, y: float) -> float:
+    return shared
+
+
 class Code(NamedTuple):
     """A compiled formula, as kernels take it. The first three are addresses."""
 

@@ -11,34 +11,19 @@ import scipy.sparse as sp
 from textkin.engine import scan, top_k
 from textkin.engine.formula import Code, Formula, compile_formula, product
 from textkin.engine.prefix import PrefixFilter, prefix_filter
+from textkin.engine.results import Neighbors, Pairs, check_pair_count, drain, in_order, within_limit
 from textkin.engine.rows import Rows
-from textkin.engine.tiles import Scratch, Tile, build_tile, growing, new_scratch, tile_spans
-from textkin.errors import InputError
+from textkin.engine.screen_index import ScreenIndex
+from textkin.engine.tiles import Scratch, Tile, build_tile, growing, new_scratch, tile_size, tile_spans
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans
 
-MAX_PAIRS = 100_000_000
 _QUERY_BLOCK = 512
-_BLOCK_SCORES = 2**21
+_BLAS_TILE = 1024
 _DENSE_SHARE = 0.25
 _FEW_TOUCHED = 0.1
 _SMALLEST_WAVE = 1024
 _WORTH_MIRRORING = 2**17  # entries; in a smaller join the bookkeeping costs more than it saves
 _LOOKUP_SHARE = 64  # a table over all terms pays for itself from one query term per this many
-
-
-class Neighbors(NamedTuple):
-    """A row per query, best first. Short rows are padded with index -1 and score NaN."""
-
-    indices: np.ndarray
-    scores: np.ndarray
-
-
-class Pairs(NamedTuple):
-    """Sorted by left, then right."""
-
-    left: np.ndarray
-    right: np.ndarray
-    scores: np.ndarray
 
 
 class TileArguments(NamedTuple):
@@ -61,44 +46,13 @@ class Index(Protocol):
     def block(self, queries: Any) -> np.ndarray: ...
 
 
-def _in_order(found: list[Pairs]) -> Pairs:
-    if not found:
-        return Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
-    left, right, scores = map(np.concatenate, zip(*found, strict=True))
-    order = np.argsort(left << 32 | right, kind="stable")
-    return Pairs(left[order], right[order], scores[order])
-
-
-def _within_limit(keep: Callable[..., Pairs]) -> Callable[..., Pairs]:
-    """Copies make the number of pairs quadratic, so stop before they fill the memory."""
-    sizes: list[int] = []
-
-    def counted(*arguments: Any) -> Pairs:
-        pairs = keep(*arguments)
-        sizes.append(len(pairs.left))
-        _check_pair_count(sum(sizes))
-        return pairs
-
-    return counted
-
-
-def _check_pair_count(count: int) -> None:
-    if count > MAX_PAIRS:
-        raise InputError(
-            f"over {MAX_PAIRS:,} pairs pass the threshold; tighten it, or remove duplicates first"
-        )
-
-
 def _drain(keep: Any, arguments: TileArguments, settings: tuple[Any, ...], kind: Any, size: int) -> list[Any]:
-    """Run a kernel that stops when its `size` places for (row, row, key) run short, until its block is done."""
     code, queries, first, corpus, tile, products, scratch = arguments
-    found, room = [], kind(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size))
-    while len(products):
-        done, count = keep(code, queries, first, corpus, tile, products, scratch, *settings, room)
-        if count:
-            found.append(kind(*(column[:count].copy() for column in room)))
-        first, products = first + done, products[done:]
-    return found
+
+    def resume(done: int, room: Any) -> Any:
+        return keep(code, queries, first + done, corpus, tile, products[done:], scratch, *settings, room)
+
+    return drain(resume, len(products), kind, size)
 
 
 def _offer_tiles(
@@ -118,8 +72,18 @@ class VectorIndex:
         self.rows, self.n_terms, self.formula, self.n_jobs = rows, n_terms, formula, n_jobs
         self._blas = formula.term is product and len(rows.terms) > _DENSE_SHARE * rows.size * n_terms
         self._tiles: dict[type, list[Tile]] = {}
+        self._screen = ScreenIndex(rows, n_terms, formula, n_jobs)
 
     def nearest(self, queries: Rows, k: int, own: bool) -> Neighbors:
+        if self._blas or not self._screen.suits(queries, k):
+            return self._scan_nearest(queries, k, own)
+        found, undecided = self._screen.nearest(queries, k, own)
+        if undecided.any():
+            again = self._scan_nearest(queries._replace(blank=~undecided), k, own)
+            found.indices[undecided], found.scores[undecided] = (part[undecided] for part in again)
+        return found
+
+    def _scan_nearest(self, queries: Rows, k: int, own: bool) -> Neighbors:
         # Short texts touch few documents, so float64 from the start is cheaper than scoring twice.
         leaders = self._leaders(queries, k, own, np.float64 if self._is_short else self._precision(queries))
         keys, indices = leaders.best_keys, leaders.best_rows
@@ -171,20 +135,28 @@ class VectorIndex:
     def within(self, queries: Rows, threshold: float, own: bool) -> Pairs:
         if self.formula.is_distance and threshold >= self.formula.unrelated:
             return self._every_pair(queries, own)
-        bound = self.formula.least_cosine
+        bound, screens = self.formula.least_cosine, not self._blas and self._screen.suits(queries, 0)
         if bound and threshold > 0 and not self._blas and self._precision(queries) is np.float32:
             prefixes = prefix_filter(queries, self.rows, self.n_terms, bound(threshold), own, self.n_jobs)
             if prefixes:
                 return self._filtered(queries, threshold, prefixes)
+        if not screens:
+            return self._scan_within(queries, threshold, own)
+        found, undecided = self._screen.within(queries, threshold, own)
+        if not undecided.any():
+            return found
+        return in_order([found, self._scan_within(queries._replace(blank=~undecided), threshold, own)])
+
+    def _scan_within(self, queries: Rows, threshold: float, own: bool) -> Pairs:
         bar = float(self.formula.key(threshold))
 
         def keep(block: slice, tiles: Iterator[TileArguments]) -> Pairs:
             found = []
             for one in tiles:
                 found += _drain(scan.keep_within, one, (own, bar), Pairs, one.tile.size + 2**16)
-            return _in_order(found)
+            return in_order(found)
 
-        pairs = _in_order(self._scan(queries, self._precision(queries), _within_limit(keep), upper=own))
+        pairs = in_order(self._scan(queries, self._precision(queries), within_limit(keep), upper=own))
         self.formula.to_scores(pairs.scores)
         return pairs
 
@@ -195,12 +167,12 @@ class VectorIndex:
                 scores = self.listed(queries, left, right)
                 wanted = scores >= scan.on_grid(threshold, True)
                 found.append(Pairs(left[wanted], right[wanted], scores[wanted]))
-            return _in_order(found)
+            return in_order(found)
 
-        return _in_order(run_blocks(_within_limit(keep), spans(queries.size, 2 * _QUERY_BLOCK), self.n_jobs))
+        return in_order(run_blocks(within_limit(keep), spans(queries.size, 2 * _QUERY_BLOCK), self.n_jobs))
 
     def _every_pair(self, queries: Rows, own: bool) -> Pairs:
-        _check_pair_count(queries.size * self.rows.size // (1 + own))
+        check_pair_count(queries.size * self.rows.size // (1 + own))
         wanted = np.outer(~queries.blank, ~self.rows.blank)
         left, right = np.nonzero(np.triu(wanted, 1) if own else wanted)
         return Pairs(left, right, self.block(queries)[left, right])
@@ -284,7 +256,8 @@ class VectorIndex:
             return Tile(span[0], len(stats), *no_postings, values, stats.astype(dtype))
 
         if dtype not in self._tiles:
-            layout = tile_spans(self.rows, self.n_terms, self.formula, dtype, self._blas, self._is_short)
+            size = _BLAS_TILE if self._blas else tile_size(self.formula, dtype, self._is_short)
+            layout = tile_spans(self.rows, self.n_terms, size)
             self._tiles[dtype] = run_blocks(build, layout, self.n_jobs)
         return self._tiles[dtype]
 
@@ -294,42 +267,6 @@ class VectorIndex:
         shape = stop - first, max(self.n_terms, int(rows.terms[entries].max(initial=0)) + 1)
         matrix = sp.csr_array((rows.values[entries], rows.terms[entries], indptr - indptr[0]), shape, dtype)
         return matrix[:, : self.n_terms].toarray()
-
-
-class BlockIndex:
-    """For a similarity that is no sum over terms: `score(queries[a:b])` gives their float64 block."""
-
-    def __init__(self, size: int, score: Callable[[Any], np.ndarray], n_jobs: int | None) -> None:
-        self.size, self.score, self.n_jobs = size, score, n_jobs
-
-    def nearest(self, queries: Any, k: int, own: bool) -> Neighbors:
-        scores, indices = top_k.empty_heaps(len(queries), k)
-        self._scan(
-            queries,
-            lambda rows, block: top_k.keep_best_of_block(block, rows.start, own, scores[rows], indices[rows]),
-        )
-        scores[indices < 0] = np.nan
-        return Neighbors(indices, scores)
-
-    def within(self, queries: Any, threshold: float, own: bool) -> Pairs:
-        def keep(rows: slice, block: np.ndarray) -> Pairs:
-            wanted = (block >= scan.on_grid(threshold, True)) & (block != 0)
-            left, right = np.nonzero(np.triu(wanted, rows.start + 1) if own else wanted)
-            return Pairs(left + rows.start, right, block[left, right])
-
-        return _in_order(self._scan(queries, _within_limit(keep)))
-
-    def block(self, queries: Any) -> np.ndarray:
-        scores = np.empty((len(queries), self.size))
-        self._scan(queries, scores.__setitem__)
-        return scores
-
-    def _scan(self, queries: Any, keep: Callable[[slice, np.ndarray], Any]) -> list[Any]:
-        def work(rows: slice) -> Any:
-            return keep(rows, scan.on_grid(np.ascontiguousarray(self.score(queries[rows])), True))
-
-        height = min(max(1, _BLOCK_SCORES // max(1, self.size)), _QUERY_BLOCK)
-        return run_blocks(work, [slice(*span) for span in spans(len(queries), height)], self.n_jobs)
 
 
 def fill_with_lowest_rows(indices: np.ndarray, rows: np.ndarray, own: bool, wanted: np.ndarray) -> None:

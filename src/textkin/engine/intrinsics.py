@@ -17,6 +17,7 @@ trailing_zeros: Any = numbers.trailing_zeros
 
 MASK_BITS = 64
 LANES = 32
+RANK_LANES = 16
 
 
 @intrinsic
@@ -43,8 +44,13 @@ def _splat(builder: Any, value: Any, count: int) -> Any:
     return builder.shuffle_vector(first, undefined, ir.Constant(ir.VectorType(ir.IntType(32), count), None))
 
 
+def _greater(builder: Any, left: Any, right: Any) -> Any:
+    compare = builder.icmp_unsigned if isinstance(left.type.element, ir.IntType) else builder.fcmp_ordered
+    return compare(">", left, right)
+
+
 def _mask_above(builder: Any, left: Any, right: Any) -> Any:
-    return builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(MASK_BITS))
+    return builder.bitcast(_greater(builder, left, right), ir.IntType(MASK_BITS))
 
 
 @intrinsic
@@ -52,7 +58,7 @@ def above(_: Any, array: Any, offset: Any, bar: Any) -> Any:
     """A uint64 whose bit i says whether array[offset + i] > bar."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        chunk = builder.load(_vector_at(context, builder, array, values[0], values[1], MASK_BITS), align=4)
+        chunk = builder.load(_vector_at(context, builder, array, values[0], values[1], MASK_BITS), align=1)
         return _mask_above(builder, chunk, _splat(builder, values[2], MASK_BITS))
 
     return types.uint64(array, types.int64, array.dtype), generate
@@ -63,8 +69,8 @@ def above_each(_: Any, array: Any, offset: Any, bars: Any, bars_offset: Any) -> 
     """A uint64 whose bit i says whether array[offset + i] > bars[bars_offset + i]."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        left = builder.load(_vector_at(context, builder, array, values[0], values[1], MASK_BITS), align=4)
-        right = builder.load(_vector_at(context, builder, bars, values[2], values[3], MASK_BITS), align=4)
+        left = builder.load(_vector_at(context, builder, array, values[0], values[1], MASK_BITS), align=1)
+        right = builder.load(_vector_at(context, builder, bars, values[2], values[3], MASK_BITS), align=1)
         return _mask_above(builder, left, right)
 
     return types.uint64(array, types.int64, bars, types.int64), generate
@@ -92,7 +98,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 
 class _Lanes(types.Type):
-    """LANES floats that stay in registers."""
+    """LANES numbers that stay in registers."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -110,7 +116,7 @@ def load_lanes(_: Any, array: Any, offset: Any) -> Any:
     """LANES values from a flat offset into a contiguous array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_vector_at(context, builder, array, values[0], values[1], LANES), align=4)
+        return builder.load(_vector_at(context, builder, array, values[0], values[1], LANES), align=1)
 
     return _Lanes(array.dtype)(array, types.int64), generate
 
@@ -118,7 +124,7 @@ def load_lanes(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def store_lanes(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _vector_at(context, builder, array, values[0], values[1], LANES), align=4)
+        builder.store(values[2], _vector_at(context, builder, array, values[0], values[1], LANES), align=1)
 
     return types.void(array, types.int64, lanes), generate
 
@@ -137,6 +143,62 @@ def add_scaled(_: Any, total: Any, factor: Any, lanes: Any) -> Any:
 @intrinsic
 def larger(_: Any, left: Any, right: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
+        return builder.select(_greater(builder, *values), *values)
 
     return left(left, right), generate
+
+
+@intrinsic
+def add_lanes(_: Any, left: Any, right: Any) -> Any:
+    """For whole numbers."""
+    return left(left, right), lambda context, builder, signature, values: builder.add(*values)
+
+
+@intrinsic
+def same_lanes(_: Any, value: Any) -> Any:
+    return _Lanes(value)(value), lambda context, builder, signature, values: _splat(builder, values[0], LANES)
+
+
+@intrinsic
+def split_bytes(_: Any, words: Any) -> Any:
+    """The high and the low byte of 16-bit lanes, each as a high byte."""
+    both = types.UniTuple(words, 2)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        mask, shift = (ir.Constant(values[0].type, [number] * LANES) for number in (0xFF00, 8))
+        return context.make_tuple(
+            builder, both, [builder.and_(values[0], mask), builder.shl(values[0], shift)]
+        )
+
+    return both(words), generate
+
+
+@intrinsic
+def high_product(_: Any, lanes: Any, factor: Any) -> Any:
+    """(lanes * factor) >> 16, for 16-bit lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), LANES)
+        left, right = builder.zext(values[0], wide), builder.zext(_splat(builder, values[1], LANES), wide)
+        return builder.trunc(builder.lshr(builder.mul(left, right), wide([16] * LANES)), values[0].type)
+
+    return lanes(lanes, types.uint16), generate
+
+
+@intrinsic
+def count_better(_: Any, keys: Any, rows: Any, offset: Any, key: Any, row: Any) -> Any:
+    """How many of RANK_LANES entries have a higher key, or the same key and a lower row."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        others, other_rows = (
+            builder.load(_vector_at(context, builder, array, value, values[2], RANK_LANES), align=1)
+            for array, value in zip((keys, rows), values, strict=False)
+        )
+        own, own_row = (_splat(builder, value, RANK_LANES) for value in values[3:])
+        tied = builder.and_(
+            builder.fcmp_ordered("==", others, own), builder.icmp_signed("<", other_rows, own_row)
+        )
+        better = builder.bitcast(builder.or_(_greater(builder, others, own), tied), ir.IntType(RANK_LANES))
+        return builder.ctpop(builder.zext(better, ir.IntType(64)))
+
+    return types.int64(keys, rows, types.int64, keys.dtype, rows.dtype), generate

@@ -13,7 +13,6 @@ from textkin.runtime.threads import spans
 
 _CACHE_BYTES = 100_000
 _MAX_TILE = 2**16  # document numbers within a tile take 16 bits
-_BLAS_TILE = 1024
 
 
 class Tile(NamedTuple):
@@ -44,14 +43,15 @@ class Scratch(NamedTuple):
     exact_sums: np.ndarray
 
 
-def tile_spans(
-    rows: Rows, n_terms: int, formula: Formula, dtype: Any, blas: bool, is_short: bool
-) -> list[tuple[int, int]]:
+def tile_size(formula: Formula, dtype: Any, is_short: bool) -> int:
     # Short texts touch few sums, so what they pay for is the number of tiles.
-    size = _CACHE_BYTES * (4 if is_short else 1) // (formula.n_sums * np.dtype(dtype).itemsize)
-    # Each tile has an offset per term; together these must not outgrow the postings.
+    return _CACHE_BYTES * (4 if is_short else 1) // (formula.n_sums * np.dtype(dtype).itemsize)
+
+
+def tile_spans(rows: Rows, n_terms: int, size: int) -> list[tuple[int, int]]:
+    """Equal tiles of about this size. Each has an offset per term, and these must not outgrow the postings."""
     size = max(size, rows.size * n_terms // (2 * len(rows.terms) + 2**20))
-    n_tiles = -(-rows.size // (_BLAS_TILE if blas else min(size, _MAX_TILE)))
+    n_tiles = -(-rows.size // min(size, _MAX_TILE))
     return spans(rows.size, -(-rows.size // n_tiles)) if n_tiles else []
 
 

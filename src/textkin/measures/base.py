@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from textkin.engine.index import BlockIndex, Index
+from textkin.engine.block_index import BlockIndex
+from textkin.engine.index import Index
 from textkin.errors import InputError
 from textkin.measures.centres import Centres, Medoids
 

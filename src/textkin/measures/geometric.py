@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
+from textkin.engine.formula import as_summed
 from textkin.engine.groups import group_medians
 from textkin.engine.heap import offer
 from textkin.engine.rows import inverse, per_entry, row_sums, with_values
@@ -14,7 +15,6 @@ from textkin.measures.centres import Centres, VectorCentres
 from textkin.measures.vector import (
     DotMeasure,
     VectorMeasure,
-    as_summed,
     cosine_over_union,
     over_mean,
     over_union,

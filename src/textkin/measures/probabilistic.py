@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from textkin.engine.elementary import log
-from textkin.engine.formula import product
+from textkin.engine.formula import as_summed, product
 from textkin.engine.rows import Rows, row_sums, with_values
 from textkin.measures.base import Total
-from textkin.measures.vector import VectorMeasure, as_summed, over_mean, shares_of_total, smaller
+from textkin.measures.vector import VectorMeasure, over_mean, shares_of_total, smaller
 from textkin.text.weights import Weights, tally_counts
 
 if TYPE_CHECKING:

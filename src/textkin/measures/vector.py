@@ -233,9 +233,5 @@ def smaller(a: float, b: float) -> float:
     return min(a, b)
 
 
-def as_summed(shared: float, x: float, y: float) -> float:
-    return shared
-
-
 def over_mean(shared: float, x: float, y: float) -> float:
     return (shared + shared) / (x + y)

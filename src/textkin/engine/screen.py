@@ -1,0 +1,239 @@
+"""Search under a plain dot product of non-negative rows: rough 16-bit sums pick the rows to score exactly.
+
+The rough sums' error has a bound, so no row is missed. A query for which they pick too many, as among
+thousands of copies, is left *undecided* for the general scan.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textkin.engine.coarse_tiles import MOST_TERMS, STEP, Sums, add_columns, add_postings, new_sums, weigh
+from textkin.engine.intrinsics import (
+    LANES,
+    MASK_BITS,
+    RANK_LANES,
+    above,
+    count_better,
+    count_bits,
+    larger,
+    load_lanes,
+    prefetch,
+    same_lanes,
+    store_lanes,
+)
+from textkin.engine.scan import entries, on_grid, pop_lowest
+from textkin.engine.tiles import aligned_zeros
+from textkin.engine.top_k import MOST_CLOSE_CALLS
+from textkin.runtime.jit import inlined, kernel
+
+MOST_WANTED = 128
+"""Ranking takes time in the square of k."""
+_DEPTH = 8
+_GROUP = _DEPTH * LANES
+
+
+class Board(NamedTuple):
+    """One thread's working space. `places` is zeros between queries."""
+
+    sums: Sums
+    peaks: np.ndarray
+    """The greatest of each _DEPTH sums that lie LANES apart."""
+    piles: np.ndarray
+    masks: np.ndarray
+    mask_starts: np.ndarray
+    rows: np.ndarray
+    keys: np.ndarray
+    places: np.ndarray
+    """For each term, where `weights` has the query's weight."""
+    weights: np.ndarray
+
+
+def new_board(width: int, n_terms: int) -> Board:
+    peaks, piles = aligned_zeros((2, width // _DEPTH), np.uint16)
+    masks, mask_starts = np.empty((2, width // STEP + 1), np.uint64)
+    rows, keys = (aligned_zeros((1, width + STEP), dtype)[0] for dtype in (np.int64, np.float64))
+    places, weights = np.zeros(n_terms + 1, np.uint16), np.zeros(MOST_TERMS + 1)
+    return Board(new_sums(width), peaks, piles, masks, mask_starts, rows, keys, places, weights)
+
+
+@inlined
+def _pack(sums: Any, count: int) -> int:
+    """Move the touched sums to `sums.parts`, where a document's second visit puts 0. Returns their width."""
+    for i in range(0, STEP, LANES):
+        store_lanes(sums.parts, count + i, same_lanes(np.uint16(0)))
+    totals, docs, parts = sums.totals, sums.docs, sums.parts
+    for i in range(np.uint64(count)):
+        doc = docs[i]
+        parts[i], totals[doc] = totals[doc], 0
+    return (count + STEP - 1) & -STEP
+
+
+@inlined
+def _mark_peaks(rough: Any, width: int, board: Any, k: int) -> int:
+    """Fill `board.peaks`, and return a number that k of the sums exceed; 0 if k is 0.
+
+    Deal the sums into piles. If k piles hold a sum above x, so does the whole tile.
+    """
+    piles, n_piles, pile = board.piles, min(MASK_BITS * (k // 16 + 1), len(board.piles)), 0
+    for i in range(0, n_piles, LANES):
+        store_lanes(piles, i, same_lanes(np.uint16(0)))
+    for group in range(width // _GROUP):
+        peak = load_lanes(rough, group * _GROUP)
+        for step in range(1, _DEPTH):
+            peak = larger(peak, load_lanes(rough, group * _GROUP + step * LANES))
+        store_lanes(board.peaks, group * LANES, peak)
+        store_lanes(piles, pile, larger(peak, load_lanes(piles, pile)))
+        pile = pile + LANES if pile + LANES < n_piles else 0
+    floor = 0
+    for bit in range(15 if k else 0, 5, -1):
+        count = 0
+        for chunk in range(0, n_piles, MASK_BITS):
+            count += count_bits(above(piles, chunk, floor + (1 << bit)))
+        floor += (count >= k) << bit
+    return floor
+
+
+@inlined
+def _list_above(rough: Any, width: int, bar: Any, board: Any) -> Any:
+    """List in `board.rows` the places of the sums above the bar. No branch depends on a single sum."""
+    masks, mask_starts, found = board.masks, board.mask_starts, board.rows
+    n_masks = n_peaks = count = at = np.uint64(0)
+    for chunk in range(0, width // _DEPTH, MASK_BITS):
+        mask = above(board.peaks, chunk, bar)
+        masks[n_masks], mask_starts[n_masks] = mask, chunk
+        n_masks += np.uint64(mask != 0)
+        n_peaks += np.uint64(count_bits(mask))
+    for _ in range(n_peaks):
+        bit, rest = pop_lowest(masks[at])
+        peak, masks[at] = np.int64(mask_starts[at]) + bit, rest
+        at += np.uint64(rest == 0)
+        place = np.uint64((peak & -LANES) * _DEPTH + (peak & (LANES - 1)))
+        for _ in range(_DEPTH):
+            found[count] = place
+            count += np.uint64(rough[place] > bar)
+            place += np.uint64(LANES)
+    return np.int64(count)
+
+
+@inlined
+def _known_entries(queries: Any, q: int, board: Any) -> tuple[Any, Any]:
+    terms, weights = entries(queries, q)
+    count = len(terms)
+    while count and terms[count - 1] >= len(board.places) - 1:
+        count -= 1  # unseen terms come last
+    return terms[:count], weights[:count]
+
+
+@inlined
+def _pick(terms: Any, weights: Any, tile: Any, board: Any, own: int, k: int, least: float) -> int:
+    """List in `board.rows` each row but `own` that could reach `least` and be among the k best.
+
+    Returns their number, or -1 if the rough sums cannot tell.
+    """
+    if len(terms) > MOST_TERMS:
+        return -1
+    sums = board.sums
+    scale, excess, n_columns = weigh(terms, weights, tile, sums)
+    touched = add_postings(terms, tile, sums)
+    add_columns(n_columns, tile, sums)
+    if 0 <= own - tile.first < tile.size:
+        sums.totals[own - tile.first] = 0
+    is_packed = touched >= 0 and not n_columns
+    rough, width = (
+        (sums.parts, _pack(sums, touched)) if is_packed else (sums.totals, 2 * tile.columns.shape[1])
+    )
+    bar = max(_mark_peaks(rough, width, board, k) - excess, least * scale) - n_columns - 1
+    count = _list_above(rough, width, np.int64(min(max(bar, 0.0), 2**16 - 1)), board)
+    for n in range(np.uint64(count)):
+        board.rows[n] = tile.first + (sums.docs[np.uint64(board.rows[n])] if is_packed else board.rows[n])
+    for i in range(0 if is_packed else width):
+        rough[i] = 0
+    for n in range(n_columns if bar < 0 else 0):
+        if sums.column_factors[n] < 256:  # a match that counts here could have a sum of 0
+            return -1
+    return count
+
+
+@inlined
+def _score(terms: Any, weights: Any, corpus: Any, count: int, board: Any, highest: float) -> None:
+    """Put the listed rows' exact scores in `board.keys`."""
+    places, known, unseen = board.places, board.weights, np.uint32(len(board.places) - 1)
+    for n in range(np.uint64(count)):
+        start = corpus.indptr[np.uint64(board.rows[n])]
+        prefetch(corpus.terms, start)
+        prefetch(corpus.values, start)
+    for p in range(len(terms)):
+        places[terms[p]], known[p + 1] = p + 1, weights[p]
+    for n in range(np.uint64(count)):
+        row, total = np.uint64(board.rows[n]), 0.0
+        for p in range(np.uint64(corpus.indptr[row]), np.uint64(corpus.indptr[row + np.uint64(1)])):
+            total += known[places[min(corpus.terms[p], unseen)]] * corpus.values[p]
+        board.keys[n] = min(on_grid(total, highest < np.inf), highest)
+    for term in terms:
+        places[term] = 0
+
+
+@inlined
+def _merge(count: int, board: Any, best_keys: Any, best_rows: Any) -> None:
+    """Rank the listed rows together with the best so far. Counting the better ones takes no branches."""
+    keys, rows = board.keys, board.rows
+    for n in range(len(best_rows) if best_rows[0] >= 0 else 0):
+        keys[count], rows[count] = best_keys[n], best_rows[n]
+        count += best_rows[n] >= 0
+    store_lanes(keys, count, same_lanes(0.0))
+    for n in range(np.uint64(count)):
+        rank = 0
+        for chunk in range(0, count, RANK_LANES):
+            rank += count_better(keys, rows, chunk, keys[n], rows[n])
+        if rank < len(best_rows) and keys[n] > 0:
+            best_keys[np.uint64(rank)], best_rows[np.uint64(rank)] = keys[n], rows[n]
+
+
+@kernel
+def keep_nearest(
+    queries: Any, first: int, stop: int, corpus: Any, tile: Any, board: Any, own: bool, highest: float,
+    best_keys: Any, best_rows: Any, undecided: Any,
+) -> None:  # fmt: skip
+    """Offer a tile's rows to a block of queries, whose lists are best first and padded with -1 and NaN."""
+    k = best_keys.shape[1]
+    for q in range(first, stop):
+        least = best_keys[q, k - 1] if best_rows[q, k - 1] >= 0 else 0.0
+        if queries.blank[q] or undecided[q] or least >= highest:
+            continue
+        for p in range(queries.indptr[q + 1], queries.indptr[min(q + 2, stop)]):
+            prefetch(tile.slots, 2 * np.int64(queries.terms[np.uint64(p)]))
+        terms, weights = _known_entries(queries, q, board)
+        count = _pick(terms, weights, tile, board, q if own else -1, k, least)
+        if not 0 <= count <= k + MOST_CLOSE_CALLS:
+            undecided[q] = True
+        elif count:
+            _score(terms, weights, corpus, count, board, highest)
+            _merge(count, board, best_keys[q], best_rows[q])
+
+
+@kernel
+def keep_within(
+    queries: Any, first: int, stop: int, corpus: Any, tile: Any, board: Any, own: bool, highest: float,
+    threshold: float, undecided: Any, room: Any,
+) -> tuple[int, int]:  # fmt: skip
+    """Write the pairs that reach a threshold, until room runs short. Returns the queries done and the pairs."""
+    found, (left, right, keys) = 0, room
+    threshold = on_grid(threshold, highest < np.inf)
+    for q in range(first, stop):
+        if found + tile.size > len(keys):
+            return q - first, found
+        if queries.blank[q] or undecided[q]:
+            continue
+        terms, weights = _known_entries(queries, q, board)
+        picked = _pick(terms, weights, tile, board, q if own else -1, 0, threshold)
+        undecided[q], count = picked < 0, 0
+        for n in range(picked):
+            board.rows[count] = row = board.rows[n]
+            count += row > q or not own
+        if count:
+            _score(terms, weights, corpus, count, board, highest)
+        for n in range(count):
+            left[found], right[found], keys[found] = q, board.rows[n], board.keys[n]
+            found += (board.keys[n] >= threshold) & (board.keys[n] > 0)
+    return stop - first, found
