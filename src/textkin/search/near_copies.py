@@ -25,7 +25,7 @@ from textkin.search.edits import (
     most_typos,
 )
 from textkin.search.recall import Found, widen
-from textkin.search.wording import DECISIVE, Wording, hashed_runs, read_wording, tally
+from textkin.search.wording import DECISIVE, Runs, Wording, read_wording, tally
 
 MOST_EXACT = 2_000
 MOST_LOOKALIKES = 64
@@ -93,53 +93,50 @@ def near_copies(
 
 
 def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _Lists:
-    n_docs, starts = len(budgets), wording.starts
-    slots, table = hashed_runs(wording.words, 2, np.int32)
-    np.add.at(table, slots, np.int32(1))
-    signs, common = np.zeros((2, len(slots)), bool)
-    wanted, entry_starts = np.zeros(len(table), bool), np.zeros(n_docs + 1, np.int64)
+    n_docs = len(budgets)
     sketches, thumbnails = (aligned_zeros((n_docs, n), np.uint64) for n in (_SKETCH_WORDS, _THUMBNAIL_WORDS))
+    runs = Runs(wording.words, wording.starts, 2, np.int32)
+    signs, common = np.zeros((2, len(wording.words)), bool)
+    wanted = np.zeros(len(runs.table), bool)
 
-    def sign(docs: tuple[int, int]) -> None:
-        span = slice(*starts[list(docs)])
-        uses = table.take(slots[span])
-        _sign(*docs, wording, uses, budgets, signs[span], sketches, thumbnails)
-        common[span] = uses > _RARE_USES
-        wanted[slots[span][signs[span] & (uses > 1)]] = True
+    def sign(docs: slice) -> None:
+        places, starts, slots = runs.of(docs)
+        uses, words = runs.table.take(slots), wording.words[places]
+        _sign(
+            starts, words, wording.kinds, uses, budgets[docs], signs[places], sketches[docs], thumbnails[docs]
+        )
+        common[places] = uses > _RARE_USES
+        wanted[slots[signs[places] & (uses > 1)]] = True
 
-    def enter(docs: tuple[int, int]) -> tuple[np.ndarray, ...]:
-        bounds = starts[docs[0] : docs[1] + 1]
-        places = bounds[0] + np.flatnonzero(wanted.take(slots[bounds[0] : bounds[-1]]))
-        entry_starts[docs[0] + 1 : docs[1] + 1] = np.diff(places.searchsorted(bounds))
-        return table.take(slots.take(places)), signs.take(places), common.take(places)
+    def enter(docs: slice) -> tuple[np.ndarray, ...]:
+        places, starts, slots = runs.of(docs)
+        used = np.flatnonzero(wanted.take(slots))
+        columns = runs.table.take(slots.take(used)), signs[places].take(used), common[places].take(used)
+        return np.diff(used.searchsorted(starts)), *columns
 
-    blocks = spans(n_docs, _BLOCK) or [(0, 0)]
-    run_blocks(sign, blocks, n_jobs)
+    for docs in runs.blocks:
+        np.add.at(runs.table, runs.of(docs)[2], np.int32(1))
+    run_blocks(sign, runs.blocks, n_jobs)
     n_pairs = np.count_nonzero(wanted)
-    table[wanted] = np.arange(n_pairs)
-    entries = run_blocks(enter, blocks, n_jobs)
-    slots = table = wanted = np.empty(0)  # free them
-    pairs, signs, common = map(np.concatenate, zip(*entries, strict=True))
+    runs.table[wanted] = np.arange(n_pairs)
+    entries = run_blocks(enter, runs.blocks, n_jobs)
+    del runs.table
+    n_entries, pairs, signs, common = map(np.concatenate, zip(*entries, strict=True))
     sizes = np.column_stack([tally(some, n_pairs) for some in (pairs, pairs[signs])])
     bounds = (sizes.cumsum() - sizes.ravel()).repeat(2).reshape(-1, 2, 2)
     members, tried_by = np.empty(sizes.sum(), np.int32), np.empty(n_docs, np.int32)
     return _Lists(
-        entry_starts.cumsum(), pairs, signs, common, bounds, members, sketches, thumbnails, tried_by
+        np.r_[0, n_entries.cumsum()], pairs, signs, common, bounds, members, sketches, thumbnails, tried_by
     )
 
 
 @kernel
 def _sign(
-    first: int, stop: int, wording: Any, uses: Any, budgets: Any, signs: Any, sketches: Any, thumbnails: Any
+    starts: Any, words: Any, kinds: Any, uses: Any, budgets: Any, signs: Any, sketches: Any, thumbnails: Any
 ) -> None:
-    """Fill each text's sketch, and mark the pairs on both sides of each word of its signature.
-
-    `uses` and `signs` begin at the first text.
-    """
-    offset = wording.starts[first]
-    words = wording.words[offset:]
-    for doc in range(first, stop):
-        start, end = wording.starts[doc] - offset, wording.starts[doc + 1] - 1 - offset
+    """Fill each text's sketch, and mark the pairs on both sides of each word of its signature."""
+    for doc in range(len(budgets)):
+        start, end = starts[doc], starts[doc + 1] - 1
         for word in words[start:end]:
             bit = (word * 2654435761 >> 16) % (64 * _SKETCH_WORDS)
             sketches[doc, bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
@@ -152,7 +149,7 @@ def _sign(
                 if missing >= 0 and low < np.int64(uses[place]) + uses[place + 1] <= high:
                     signs[place] = signs[place + 1] = True
                     taken += 1
-                    if wording.kinds[words[place]] & DECISIVE:
+                    if kinds[words[place]] & DECISIVE:
                         missing -= DECISIVE_WORD
                     elif typos:
                         typos -= 1

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from textkin.engine.intrinsics import prefetch
 from textkin.runtime.jit import kernel
-from textkin.runtime.threads import run_blocks
-from textkin.text.scripts import fold
-from textkin.text.tokens import tokenize
+from textkin.runtime.threads import run_blocks, spans
+from textkin.text.scan import scan
+from textkin.text.scripts import CHARACTERS, fold
 
 DECISIVE, FAMILIAR, SYLLABLE = 1, 2, 4
 """A word's kinds: a number, date or negation; too common to be a misspelling; a character of an unspaced script."""
@@ -52,6 +53,7 @@ _NEW_RUN, _NEW_OPENING = 7, 4  # unseen triples of words in a row: five new word
 _BOILERPLATE_TEXTS, _BOILERPLATE_RUN = 4, 10
 _SETTLED = 16  # this many edited copies cancel one original, until there are this many originals
 _LARGEST_TABLE_BITS = 28
+_BLOCK, _AHEAD = 1024, 64
 
 
 class Wording(NamedTuple):
@@ -70,35 +72,82 @@ class Wording(NamedTuple):
     letter_starts: np.ndarray
 
 
+class Runs:
+    """A table of zeros, with a hashed slot for each run of `length` words.
+
+    Slots are worked out afresh for each block of texts, which is quicker than keeping them all.
+    """
+
+    def __init__(self, words: np.ndarray, starts: np.ndarray, length: int, dtype: type) -> None:
+        bits = min(max(20, (3 * len(words) // np.dtype(dtype).itemsize).bit_length()), _LARGEST_TABLE_BITS)
+        self.table: np.ndarray = np.zeros(1 << bits, dtype)
+        self.blocks = [slice(*span) for span in spans(len(starts) - 1, _BLOCK) or [(0, 0)]]
+        self._words, self._starts, self._settings = words, starts, (length, 64 - bits)
+
+    def of(self, docs: slice) -> tuple[slice, np.ndarray, np.ndarray]:
+        """These texts' places, the texts' starts among those, and the slot of the run that ends at each."""
+        starts = self._starts[docs.start : docs.stop + 1]
+        words = self._words[starts[0] - 1 : starts[-1]]
+        slots = np.empty(len(words), np.uint32)
+        _hash_runs(words, *self._settings, slots)
+        return slice(starts[0], starts[-1]), starts - starts[0], slots[1:]
+
+
 def read_wording(texts: list[str], n_jobs: int | None) -> Wording:
     words, starts, opens, terms = _read_words(texts, n_jobs)
     boilerplate, worths = np.zeros(len(words), bool), np.empty(len(texts), np.int64)
-    kinds = np.empty(len(terms), np.uint8)
+    triples, kinds = Runs(words, starts, 3, np.uint8), np.empty(len(terms), np.uint8)
 
-    def find_boilerplate() -> None:
-        triples, table = hashed_runs(words, 3, np.uint8)
-        _count_in_originals(triples, starts, table)
-        _mark_boilerplate(triples, starts, table, boilerplate, worths)
+    def count_triples() -> None:
+        n_edited = 0
+        for docs in triples.blocks:
+            n_edited = _count_in_originals(*triples.of(docs)[1:], triples.table, n_edited)
 
     def find_kinds() -> None:
         kinds[:] = list(map(_kind, terms))
         kinds[tally(words, len(terms) + 1)[:-1] > 2] |= FAMILIAR
 
-    run_blocks(call, [find_boilerplate, find_kinds], n_jobs)
+    def mark(docs: slice) -> None:
+        places, own_starts, slots = triples.of(docs)
+        _mark_boilerplate(own_starts, triples.table.take(slots), boilerplate[places], worths[docs])
+
+    run_blocks(call, [count_triples, find_kinds], n_jobs)
+    run_blocks(mark, triples.blocks, n_jobs)
     letters = np.frombuffer(" ".join([*terms, ""]).encode("utf-32-le"), np.uint32).copy()
     letter_starts = np.concatenate([[0], np.flatnonzero(letters == ord(" ")) + 1])
     return Wording(words, starts, opens, boilerplate, worths, kinds, letters, letter_starts)
 
 
 def _read_words(texts: list[str], n_jobs: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
-    tokens = tokenize(list(map(_message, texts)), n_jobs=n_jobs)
-    offsets = tokens.sentence_starts[tokens.doc_starts]
-    words = np.insert(tokens.ids.view(np.uint32), offsets, len(tokens.terms))
-    starts = offsets + np.arange(1, len(offsets) + 1)
-    opens = np.zeros(len(words), bool)
-    opens[tokens.sentence_starts[:-1] + np.arange(1, len(offsets)).repeat(np.diff(tokens.doc_starts))] = True
-    opens[starts - 1] = True
-    return words, starts, opens, tokens.terms
+    blocks, terms = scan(list(map(_message, texts)), CHARACTERS, n_jobs, sentences=True)
+    starts = np.concatenate([[1], *(np.diff(block.doc_starts) + 1 for block in blocks)]).cumsum()
+    firsts = np.cumsum([0, *(len(block.doc_starts) - 1 for block in blocks)])
+    words, opens = np.empty(starts[-1], np.uint32), np.empty(starts[-1], bool)
+    words[starts - 1], opens[starts - 1] = len(terms.bounds), True
+
+    def lay_out(number: int) -> None:
+        block = blocks[number]
+        _lay_out(
+            block.ids,
+            block.lookup,
+            block.sentences,
+            starts[firsts[number] : firsts[number + 1] + 1],
+            words,
+            opens,
+        )
+
+    run_blocks(lay_out, range(len(blocks)), n_jobs)
+    return words, starts, opens, terms.strings()
+
+
+@kernel
+def _lay_out(ids: Any, lookup: Any, sentences: Any, starts: Any, words: Any, opens: Any) -> None:
+    token = 0
+    for doc in range(len(starts) - 1):
+        for place in range(starts[doc], starts[doc + 1] - 1):
+            words[place] = lookup[ids[token]]
+            opens[place] = place == starts[doc] or sentences[token] != sentences[token - 1]
+            token += 1
 
 
 def _message(text: str) -> str:
@@ -128,14 +177,6 @@ def _kind(word: str) -> int:
     return SYLLABLE if len(word) == 1 and word.isalpha() and word >= "\u0e00" else 0
 
 
-def hashed_runs(words: np.ndarray, length: int, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-    """A slot for the run of `length` words that ends at each place, and a table of zeros with those slots."""
-    bits = min(max(20, (3 * len(words) // np.dtype(dtype).itemsize).bit_length()), _LARGEST_TABLE_BITS)
-    slots = np.empty(len(words), np.uint32)
-    _hash_runs(words, length, 64 - bits, slots)
-    return slots, np.zeros(1 << bits, dtype)
-
-
 @kernel
 def _hash_runs(words: Any, length: int, shift: int, slots: Any) -> None:
     separator = words[0]
@@ -149,16 +190,16 @@ def _hash_runs(words: Any, length: int, shift: int, slots: Any) -> None:
 
 
 @kernel
-def _count_in_originals(triples: Any, starts: Any, table: Any) -> None:
+def _count_in_originals(starts: Any, triples: Any, table: Any, n_edited: int) -> int:
     """Count the *originals* that hold each triple: texts with a passage that no earlier original has.
 
     Edited copies are not originals. Among thousands, a few look like one by chance, so the others wear
-    the count down, and their text does not become boilerplate.
+    the count down, and their text does not become boilerplate. Returns the edited copies seen so far.
     """
-    n_edited = 0
     for doc in range(len(starts) - 1):
         own, run, is_edited, step = triples[starts[doc] : starts[doc + 1]], 0, False, 0
         for at in range(len(own)):
+            prefetch(table, triples[min(starts[doc] + at + _AHEAD, len(triples) - 1)])
             run = (run + 1) * (table[own[at]] == 0)
             is_edited |= run > 0
             step |= run >= (_NEW_OPENING if at <= _NEW_OPENING else _NEW_RUN)
@@ -171,15 +212,16 @@ def _count_in_originals(triples: Any, starts: Any, table: Any) -> None:
                     table[slot] = (table[slot] + step) | 128
             for slot in own:
                 table[slot] &= 127
+    return n_edited
 
 
 @kernel
-def _mark_boilerplate(triples: Any, starts: Any, table: Any, boilerplate: Any, worths: Any) -> None:
+def _mark_boilerplate(starts: Any, counts: Any, boilerplate: Any, worths: Any) -> None:
     for doc in range(len(worths)):
         first, stop = starts[doc], starts[doc + 1] - 1
         run = count = 0
         for place in range(first, stop):
-            run = (run + 1) * (table[triples[place]] >= _BOILERPLATE_TEXTS)
+            run = (run + 1) * (counts[place] >= _BOILERPLATE_TEXTS)
             if run >= _BOILERPLATE_RUN:
                 for at in range(max(first, place - run - 1) if run == _BOILERPLATE_RUN else place, place + 1):
                     count += not boilerplate[at]
