@@ -111,7 +111,8 @@ def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -
         # Whole views keep few threads busiest; many threads are better spread over each view's classes.
         # An embedding outweighs all the other views together.
         by_view = (threads <= 2 or len(task.blocks) <= 2) and plans[-1].name != EMBEDDING
-        fitted = run_blocks(fit, plans, threads if by_view and first_sample.rows.nnz < _LARGE_VIEW else 1)
+        by_view &= first_sample.rows.nnz < _LARGE_VIEW
+        fitted = run_blocks(fit, plans[::-1], threads if by_view else 1)[::-1]  # the longest starts first
         members, scores = map(list, zip(*chain.from_iterable(fitted), strict=True))
         views = {plan.name: plan.view for plan, found in zip(plans, fitted, strict=True) if found}
         recogniser = _recogniser(views, first_sample.rows)
