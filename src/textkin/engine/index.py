@@ -137,7 +137,9 @@ class VectorIndex:
             return self._every_pair(queries, own)
         bound, screens = self.formula.least_cosine, not self._blas and self._screen.suits(queries, 0)
         if bound and threshold > 0 and not self._blas and self._precision(queries) is np.float32:
-            prefixes = prefix_filter(queries, self.rows, self.n_terms, bound(threshold), own, self.n_jobs)
+            prefixes = prefix_filter(
+                queries, self.rows, self.n_terms, bound(threshold), own, screens, self.n_jobs
+            )
             if prefixes:
                 return self._filtered(queries, threshold, prefixes)
         if not screens:

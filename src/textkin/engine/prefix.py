@@ -19,7 +19,8 @@ _MARGIN = 0.05
 _LEVELS_PER_DOUBLING = 2
 _BLOCK = 2048
 # What the scan and the filter cost, in postings that the scan visits in the same time.
-_SCAN_PAIR, _FILTER_VISIT, _FILTER_ENTRY = 0.25, 6, 10
+_SCAN_PAIR, _SCREEN_PAIR, _FILTER_VISIT, _FILTER_ENTRY = 0.25, 0.08, 6, 10
+_SHORT_ROW = 25  # terms; in shorter rows most visits yield a candidate, which costs more than the visit
 _LEAST_SAVING = 2**21
 
 
@@ -54,9 +55,9 @@ class PrefixFilter(NamedTuple):
 
 
 def prefix_filter(
-    queries: Rows, corpus: Rows, n_terms: int, cosine: float, own: bool, n_jobs: int | None
+    queries: Rows, corpus: Rows, n_terms: int, cosine: float, own: bool, screens: bool, n_jobs: int | None
 ) -> PrefixFilter | None:
-    """The filter, or None where scanning every posting would be quicker."""
+    """The filter, or None where visiting every posting, with the screen or the scan, would be quicker."""
     set_up = _LEAST_SAVING + _FILTER_ENTRY * (len(corpus.terms) + len(queries.terms) * (not own))
     if cosine <= 2 * _MARGIN or queries.size * len(corpus.terms) < set_up:
         return None
@@ -64,7 +65,8 @@ def prefix_filter(
     asked = held if own else _frequencies(queries.indptr, np.diff(queries.indptr), queries.terms, n_terms)
     # The scan vectorises common terms, and scores each of a corpus's own pairs once.
     visits = (asked * np.minimum(held, corpus.size / 8)).sum()
-    saving = (visits + _SCAN_PAIR * queries.size * corpus.size) / (1 + own) - set_up
+    visits += (_SCREEN_PAIR if screens else _SCAN_PAIR) * queries.size * corpus.size
+    saving = visits / (1 + own) - set_up
     if saving < 0:
         return None
 
@@ -76,7 +78,8 @@ def prefix_filter(
     probing = indexed if own else _prefixes(queries, levels, cosine - _MARGIN, n_jobs)
     held = _frequencies(*indexed[:3], n_terms)
     asked = held if own else _frequencies(*probing[:3], n_terms)
-    if _FILTER_VISIT * (asked * held.astype(float)).sum() / (1 + own) > saving + set_up:
+    per_visit = _FILTER_VISIT * (1 + _SHORT_ROW * corpus.size / len(corpus.terms))
+    if per_visit * (asked * held.astype(float)).sum() / (1 + own) > saving + set_up:
         return None
     starts = np.concatenate([[0], held.cumsum()])
     docs, values = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)

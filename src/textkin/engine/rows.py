@@ -1,6 +1,6 @@
 """Rows as kernels take them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -32,6 +32,23 @@ def row_sums(matrix: sp.csr_array, values: np.ndarray) -> np.ndarray:
     filled = np.flatnonzero(np.diff(matrix.indptr))
     sums[filled] = np.add.reduceat(values, matrix.indptr[filled], dtype=np.float64)
     return sums
+
+
+def row_moments(matrix: sp.csr_array, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's Σa over the first `n_terms` columns, and Σa² over all."""
+    totals, squares = np.empty((2, matrix.shape[0]))
+    _moments(matrix.indptr, matrix.indices, matrix.data, n_terms, totals, squares)
+    return totals, squares
+
+
+@kernel
+def _moments(indptr: Any, terms: Any, values: Any, n_terms: int, totals: Any, squares: Any) -> None:
+    for row in range(len(totals)):
+        total = square = 0.0
+        for p in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total += values[p] if terms[p] < n_terms else 0.0
+            square += values[p] * values[p]
+        totals[row], squares[row] = total, square
 
 
 def per_entry(matrix: sp.csr_array, row_values: np.ndarray) -> np.ndarray:

@@ -13,8 +13,6 @@ from textkin.engine.rows import Rows
 from textkin.engine.tiles import tile_spans
 from textkin.runtime.threads import run_blocks, spans
 
-_LONGEST_MEAN = 600  # terms; with longer queries the rough sums leave too many rows to score
-
 
 def _is_unsigned(rows: Rows) -> bool:
     return rows.fits_float32 and len(rows.terms) < 2**31 and rows.values.min(initial=0) >= 0
@@ -30,10 +28,7 @@ class ScreenIndex:
 
     def suits(self, queries: Rows, k: int) -> bool:
         return (
-            self._suits_corpus
-            and k <= screen.MOST_WANTED
-            and len(queries.terms) <= _LONGEST_MEAN * queries.size + 2**12
-            and (queries is self.rows or _is_unsigned(queries))
+            self._suits_corpus and k <= screen.MOST_WANTED and (queries is self.rows or _is_unsigned(queries))
         )
 
     def nearest(self, queries: Rows, k: int, own: bool) -> tuple[Neighbors, np.ndarray]:

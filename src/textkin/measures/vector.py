@@ -11,7 +11,7 @@ from textkin.engine.centres import RunningSums, Table, closest_centres, precisio
 from textkin.engine.formula import Formula, product
 from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.index import VectorIndex
-from textkin.engine.rows import Rows, count_outside, inverse, per_entry, row_sums, with_values
+from textkin.engine.rows import Rows, count_outside, inverse, per_entry, row_moments, row_sums, with_values
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.centres import Centres, VectorCentres
@@ -186,14 +186,9 @@ class DotMeasure(VectorMeasure):
         return np.ones_like(squares), squares
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
-        known = (
-            matrix.data * (matrix.indices < space.n_features)
-            if matrix.shape[1] > space.n_features
-            else matrix.data
-        )
-        moments = row_sums(matrix, known), row_sums(matrix, np.square(matrix.data))
-        scales, stats = self.normalise(*moments, space.n_features)
-        return matrix.data * per_entry(matrix, scales), stats
+        scales, stats = self.normalise(*row_moments(matrix, space.n_features), space.n_features)
+        values = per_entry(matrix, scales)
+        return np.multiply(values, matrix.data, out=values), stats
 
     def averaged(self, points: "Points") -> sp.csr_array:
         return with_values(points.features, points.rows.values)
