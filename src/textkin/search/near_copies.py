@@ -36,7 +36,7 @@ _NO_LIMIT = 2**40
 _GLANCES = 128  # texts ruled out without aligning that count as one lookalike
 _RARE_USES = 32
 _SKETCH_WORDS, _THUMBNAIL_WORDS = 16, 4
-_AHEAD = 12
+_AHEAD = 16
 _BLOCK = 1024
 _ROUNDING = 1e-9
 
@@ -186,12 +186,16 @@ def _could_match(starts: Any, sketches: Any, doc: int, other: int, budget: float
 
 @inlined
 def _fetch_ahead(lists: Any, first: int, stop: int) -> None:
-    """A large corpus's lists miss the cache. Ask for the ends of these entries', and the bounds of the next."""
+    """A large corpus's lists miss the cache. Each load below was asked for `_AHEAD` entries earlier."""
+    last = len(lists.pairs) - 1
     for entry in range(first, stop):
-        pair = lists.pairs[entry]
-        prefetch(lists.members, lists.bounds[pair, 0, 1])
-        prefetch(lists.members, lists.bounds[pair, 1, 1])
-        prefetch(lists.bounds, 4 * lists.pairs[min(entry + stop - first, len(lists.pairs) - 1)])
+        prefetch(lists.bounds, 4 * lists.pairs[min(entry + 2 * _AHEAD, last)])
+        for kind in range(2):
+            prefetch(lists.members, lists.bounds[lists.pairs[min(entry + _AHEAD, last)], kind, 1])
+        pair, kind = lists.pairs[entry], 1 - lists.signs[entry]
+        end = lists.bounds[pair, kind, 1]
+        for at in range(max(lists.bounds[pair, kind, 0], end - _AHEAD), end):
+            prefetch(lists.thumbnails, _THUMBNAIL_WORDS * lists.members[at])
 
 
 @kernel
