@@ -95,6 +95,12 @@ def test_growing_the_index_equals_building_it_and_unknown_terms_count():
     np.testing.assert_allclose([whole.scores(whole.vector(text)) for text in texts], expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("chunk", [1, 7, 300])
+def test_answers_do_not_depend_on_how_the_input_arrives(chunk, state, unbroken, monkeypatch):
+    monkeypatch.setattr(stream_lines, "_CHUNK_BYTES", chunk)
+    assert answers(state, RECORDS[:60]) == unbroken[:60]
+
+
 def test_stopping_and_resuming_changes_nothing(state, unbroken):
     cuts = [0, 1, 2, 6, 7, 23, 24, 25, 100, 150]
     assert [a for part in map(slice, cuts, cuts[1:]) for a in answers(state, RECORDS[part])] == unbroken

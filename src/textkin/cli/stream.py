@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import IO
+from io import BufferedIOBase
 
 import click
 
@@ -26,7 +26,7 @@ from textkin.errors import InputError
 @options.jobs
 def stream(
     state: str,
-    data: IO[bytes],
+    data: BufferedIOBase,
     text: tuple[str, ...],
     id: str | None,
     threshold: float | None,

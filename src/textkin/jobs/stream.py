@@ -7,7 +7,10 @@ They depend on the stored members alone, so a resumed stream answers as an unbro
 import hashlib
 import logging
 import re
+from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import Stemmer
@@ -25,6 +28,8 @@ from textkin.text.scripts import fold
 _USUAL_THRESHOLD, _USUAL_WEIGHT = 0.08, 10
 _LEAST_MEAN = 0.5  # of the threshold
 _FEW_WORDS = 500
+# 0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 19, ... members, to far past 2^32.
+_LESSONS = list(accumulate(range(128), lambda size, _: size + max(1, -(-size // 4)), initial=0))
 
 log = logging.getLogger("textkin")
 
@@ -46,10 +51,11 @@ class Stream:
         self._state, self._n_jobs = state, n_jobs
         self._index: GrowingIndex | None = None  # a replay needs none
 
-    def assign(self, text: str, id: str | None = None) -> tuple[str, Answer]:
+    def assign(self, text: str, id: str | None = None, upcoming: Iterable[str] = ()) -> tuple[str, Answer]:
         """The document's id, which without one is a hash of its text, and its answer, safely stored.
 
-        A known id gets its first answer again, or InputError if its text differs.
+        A known id gets its first answer again, or InputError if its text differs. Naming the texts that are
+        `upcoming` saves time, and changes no answer.
         """
         digest = hashlib.sha256(text.encode()).digest()[:16]
         id = digest[:8].hex() if id is None else id
@@ -61,14 +67,14 @@ class Stream:
             return id, known[1]
         answer, member = self._state.by_digest(digest), None
         if answer is None:
-            answer, member = self._insert(text)
+            answer, member = self._insert(text, upcoming)
         self._state.record(id, digest, answer, member)
         return id, answer
 
-    def _insert(self, text: str) -> tuple[Answer, Member | None]:
+    def _insert(self, text: str, upcoming: Iterable[str]) -> tuple[Answer, Member | None]:
         index = self._index or self._resume()
         clusters = self._clusters
-        if not (vector := index.vector(text)):
+        if not len((vector := index.vector(text, upcoming)).terms):
             return Answer(-1, None, False), None
         if _last_lesson(clusters.n_docs + 1) > clusters.n_docs:
             index = self._learn([*(member.text for member in self._state.members()), text])
@@ -115,11 +121,7 @@ class Stream:
 
 
 def _last_lesson(n_members: int) -> int:
-    """The greatest of 0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 19, ... that is at most `n_members`."""
-    lesson = 0
-    while (following := lesson + max(1, -(-lesson // 4))) <= n_members:
-        lesson = following
-    return lesson
+    return _LESSONS[bisect_right(_LESSONS, n_members) - 1]
 
 
 def _language(texts: list[str]) -> str | None:

@@ -2,9 +2,13 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from functools import lru_cache
+from io import BufferedIOBase
+from itertools import count
+from typing import Any, NamedTuple
 
 from textkin.corpus.cells import cell_text
 from textkin.corpus.limits import DOCUMENT_CHARACTERS, check_document
@@ -15,6 +19,7 @@ from textkin.errors import InputError
 from textkin.jobs.stream import Stream
 
 LINE_BYTES = 6 * DOCUMENT_CHARACTERS  # an escaped character takes six
+_CHUNK_BYTES = 2**18
 
 log = logging.getLogger("textkin")
 
@@ -27,19 +32,17 @@ class Fields:
     id: str | None = None
 
     def id_of(self, record: dict[str, Any]) -> Any:
-        name = find_column(list(record), self.id) if self.id else conventional(record, ID_NAMES)
+        name = _id_field(tuple(record), self.id)
         value = None if name is None else record[name]
         if isinstance(value, list | dict):
             raise InputError(f"its id, {name!r}, is neither a string nor a number")
         return value
 
     def text_of(self, record: dict[str, Any]) -> str:
-        wanted = set(map(name_key, self.text))
-        names = [
-            find_column(list(record), name) for name in self.text if name_key(name) in map(name_key, record)
-        ]
-        if not names:
-            names = [find_column(list(record), self.text[0]) if wanted else self._find_text(record)]
+        strings = tuple(name for name, value in record.items() if isinstance(value, str))
+        names, was_chosen = _text_fields(tuple(record), strings, tuple(self.text), self.id)
+        if was_chosen:
+            log.info("Took text from %r.", names[0])
         if any(isinstance(record[name], list | dict) for name in names):
             raise InputError(f"the text under {listing(names)} is not a string")
         cells = (without_surrogates(cell_text(record[name]) or "") for name in names)
@@ -47,52 +50,91 @@ class Fields:
         check_document(len(text))
         return str(text)
 
-    def _find_text(self, record: dict[str, Any]) -> str:
-        not_text = {*ID_NAMES, name_key(self.id or "")}
-        strings = [n for n, value in record.items() if isinstance(value, str) and name_key(n) not in not_text]
-        name = conventional(record, TEXT_NAMES) or (strings[0] if len(strings) == 1 else None)
-        if name is None:
-            raise InputError(
-                f"no field is clearly the text; choose among {listing(list(record))} with --text"
-            )
-        if len(strings) > 1:
-            log.info("Took text from %r.", name)
-        return name
+
+# Lines mostly repeat the fields of the one before.
+@lru_cache(maxsize=4)
+def _id_field(names: tuple[str, ...], wanted: str | None) -> str | None:
+    return find_column(names, wanted) if wanted else conventional(names, ID_NAMES)
+
+
+@lru_cache(maxsize=4)
+def _text_fields(
+    names: tuple[str, ...], strings: tuple[str, ...], wanted: tuple[str, ...], id: str | None
+) -> tuple[list[str], bool]:
+    """The fields, and whether there was a choice. `strings` are the names whose values are strings."""
+    if wanted:
+        present = [name for name in wanted if name_key(name) in map(name_key, names)]
+        return [find_column(names, name) for name in present or wanted[:1]], False
+    candidates = [name for name in strings if name_key(name) not in {*ID_NAMES, name_key(id or "")}]
+    name = conventional(names, TEXT_NAMES) or (candidates[0] if len(candidates) == 1 else None)
+    if name is None:
+        raise InputError(f"no field is clearly the text; choose among {listing(names)} with --text")
+    return [name], len(candidates) > 1
+
+
+class _Line(NamedTuple):
+    number: int
+    record: dict[str, Any]
+    typed_id: Any
+    text: str
+    fault: InputError | None
 
 
 def answer_lines(
-    stream: Stream, source: IO[bytes], fields: Fields, keep_fields: bool = False
+    stream: Stream, source: BufferedIOBase, fields: Fields, keep_fields: bool = False
 ) -> Iterator[dict[str, Any]]:
     """A result for each line that is not blank. One that cannot be used gets "error" and "line"."""
-    for number, line in enumerate(_lines(source), 1):
-        if line is not None and not line.strip():
-            continue
-        typed_id = None
-        try:
-            record = _record(line)
-            typed_id = fields.id_of(record)
-            id = without_surrogates(cell_text(typed_id) or "").strip() or None
-            stored_id, answer = stream.assign(fields.text_of(record), id)
-        except InputError as error:
-            log.warning("Skipped line %d: %s.", number, error)
-            yield {"id": typed_id, "cluster": None, "line": number, "error": str(error)}
-            continue
-        result = {"id": typed_id if id else stored_id, **answer._asdict()}
-        for name, value in record.items() if keep_fields else ():
-            if not (name == "id" and value == result["id"]):
-                while name in result:
-                    name = f"input_{name}"
-                result[name] = value
-        yield result
+    numbers = count(1)
+    for arrived in _arrivals(source):
+        numbered = zip(arrived, numbers, strict=False)
+        lines = deque(_parse(number, raw, fields) for raw, number in numbered if raw is None or raw.strip())
+        while lines:
+            line = lines.popleft()
+            try:
+                yield _answer(stream, line, (later.text for later in lines), keep_fields)
+            except InputError as error:
+                log.warning("Skipped line %d: %s.", line.number, error)
+                yield {"id": line.typed_id, "cluster": None, "line": line.number, "error": str(error)}
 
 
-def _lines(source: IO[bytes]) -> Iterator[bytes | None]:
-    """None stands for a line over the limit, which is never held whole."""
-    while line := source.readline(LINE_BYTES):
-        is_whole = True
-        while len(line) == LINE_BYTES and not line.endswith(b"\n"):
-            line, is_whole = source.readline(LINE_BYTES), False
-        yield line.removeprefix(b"\xef\xbb\xbf") if is_whole else None
+def _parse(number: int, raw: bytes | None, fields: Fields) -> _Line:
+    typed_id = None
+    try:
+        record = _record(raw)
+        typed_id = fields.id_of(record)
+        return _Line(number, record, typed_id, fields.text_of(record), None)
+    except InputError as error:
+        return _Line(number, {}, typed_id, "", error)
+
+
+def _answer(stream: Stream, line: _Line, upcoming: Iterable[str], keep_fields: bool) -> dict[str, Any]:
+    if line.fault:
+        raise line.fault
+    id = without_surrogates(cell_text(line.typed_id) or "").strip() or None
+    stored_id, answer = stream.assign(line.text, id, upcoming)
+    result = {"id": line.typed_id if id else stored_id, **answer._asdict()}
+    for name, value in line.record.items() if keep_fields else ():
+        if not (name == "id" and value == result["id"]):
+            while name in result:
+                name = f"input_{name}"
+            result[name] = value
+    return result
+
+
+def _arrivals(source: BufferedIOBase) -> Iterator[list[bytes | None]]:
+    """The lines that have arrived, without waiting for more. None is one over the limit, never held whole."""
+    begun = bytearray()
+    while chunk := source.read1(_CHUNK_BYTES):
+        first, *others = chunk.split(b"\n")
+        begun += first[: LINE_BYTES - len(begun)]
+        if others:
+            yield [*map(_whole, [bytes(begun), *others[:-1]])]
+            begun = bytearray(others[-1][:LINE_BYTES])
+    yield [_whole(bytes(begun))]
+
+
+def _whole(line: bytes) -> bytes | None:
+    return line.removeprefix(b"\xef\xbb\xbf") if len(line) < LINE_BYTES else None
 
 
 def _record(line: bytes | None) -> dict[str, Any]:
