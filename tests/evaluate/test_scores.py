@@ -1,6 +1,9 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
+from sklearn import metrics
 
 import textkin as tk
 from textkin.evaluate.folds import assign_folds, copy_groups
@@ -105,3 +108,30 @@ def test_lists_of_labels_score_as_their_matrix():
     assert tk.classification_scores(*lists) == tk.classification_scores(*matrices)
     assert tk.classification_scores(*lists)["micro_f1"] == pytest.approx(4 / 7)
     assert tk.classification_scores(*lists, positive="b")["sensitivity"] == 0.5
+
+
+@pytest.mark.parametrize(
+    "form", [list, np.array, pd.Series, pl.Series, lambda labels: np.array(labels, object)]
+)
+@pytest.mark.parametrize("names", [range(-1, 6), "gfedcba"])
+def test_scores_are_scikit_learns(form, names):
+    rng = np.random.default_rng(0)
+    truth, found = ([names[i] for i in rng.integers(low, low + 6, 80)] for low in (0, 1))
+    scores = tk.classification_scores(form(truth), found) | tk.clustering_scores(form(truth), found)
+    expected = {
+        "accuracy": metrics.accuracy_score(truth, found),
+        "macro_f1": metrics.f1_score(truth, found, average="macro"),
+        "micro_f1": metrics.f1_score(truth, found, average="micro"),
+        "sensitivity": metrics.recall_score(truth, found, average="macro", zero_division=0),
+        "nmi": metrics.normalized_mutual_info_score(truth, found),
+        "nmi_geometric": metrics.normalized_mutual_info_score(truth, found, average_method="geometric"),
+    }
+    assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-12)
+
+
+def test_text_is_not_scored_against_numbers_nor_a_missing_label_at_all():
+    with pytest.raises(ValueError, match="Mix of label"):
+        tk.classification_scores(["1", "2"], [1, 2])
+    for missing in (None, np.nan, pd.NA):
+        with pytest.raises(tk.InputError, match="row 1 is missing"):
+            tk.clustering_scores(["a", missing], [0, 1])

@@ -1,12 +1,15 @@
 """Labels as users give them, and as classifiers need them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from textkin.errors import InputError
+from textkin.evaluate.labels import plain_codes
+from textkin.text.inputs import is_missing as is_missing
 
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 _MIXED = "the labels mix types, such as text and numbers; convert them to one"
@@ -32,7 +35,9 @@ class Targets:
             labels = labels.toarray()
         elif hasattr(labels, "to_list"):
             labels = labels.to_list()
-        if isinstance(labels, list | tuple) or getattr(labels, "dtype", None) == np.dtype(object):
+        if coded := plain_codes(labels):
+            targets = cls(*coded)
+        elif isinstance(labels, list | tuple) or getattr(labels, "dtype", None) == np.dtype(object):
             targets = cls.of_lists(labels) if _are_label_lists(labels) else cls._of_array(_as_array(labels))
         else:
             targets = cls._of_array(np.asarray(labels))
@@ -91,7 +96,7 @@ class Targets:
         """A row of booleans per document, whichever kind of data this is."""
         return self.codes if self.is_multilabel else self.codes[:, None] == np.arange(len(self.classes))
 
-    @property
+    @cached_property
     def priors(self) -> np.ndarray:
         counts = (
             self.codes.sum(axis=0)
@@ -109,11 +114,6 @@ class Targets:
         if self.as_lists:
             return [self.classes[row].tolist() for row in codes]
         return codes.astype(np.int64) if self.is_multilabel else self.classes[codes]
-
-
-def is_missing(labels: Any) -> np.ndarray:
-    """None, NaN or pandas's NA."""
-    return np.array([label is None or str(label != label) in ("True", "<NA>") for label in labels], bool)
 
 
 def _are_label_lists(labels: Any) -> bool:

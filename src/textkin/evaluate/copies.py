@@ -8,8 +8,9 @@ import scipy.sparse as sp
 
 from textkin.errors import InputError
 from textkin.evaluate.folds import copy_groups
+from textkin.evaluate.labels import plain_codes
 from textkin.measures.space import Points, unwrap
-from textkin.text.inputs import as_texts
+from textkin.text.inputs import as_texts, is_missing
 
 
 class Distinct(NamedTuple):
@@ -34,13 +35,15 @@ class Distinct(NamedTuple):
 
 def cluster_codes(labels: Any, n_docs: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted labels, and each document's place among them. -1, None and NaN mean no cluster: -1."""
-    values = np.asarray(labels, None if hasattr(labels, "dtype") else object)
-    if values.shape != (n_docs,):
-        raise InputError(f"expected a label for each of {n_docs} documents; got shape {values.shape}")
-    kept = (values != -1) & (values == values) & np.not_equal(values.astype(object), np.array(None))
-    codes = np.full(n_docs, -1)
+    coded = plain_codes(labels)
+    values = coded[0] if coded else np.asarray(labels, None if hasattr(labels, "dtype") else object)
+    if (shape := (coded[1] if coded else values).shape) != (n_docs,):
+        raise InputError(f"expected a label for each of {n_docs} documents; got shape {shape}")
+    kept = ~is_missing(values)
+    kept[kept] = values[kept] != -1
+    codes = np.full(len(values), -1)
     clusters, codes[kept] = np.unique(np.array(values[kept].tolist()), return_inverse=True)
-    return clusters, codes
+    return clusters, codes[coded[1]] if coded else codes
 
 
 def rereadable(docs: Any) -> Any:

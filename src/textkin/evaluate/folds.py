@@ -1,6 +1,7 @@
 """Splits of the rows that keep copies of one document together."""
 
 import unicodedata
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ def copy_groups(docs: Any) -> np.ndarray:
     Empty documents are copies of nothing.
     """
     if sp.issparse(docs):
-        entries = map(slice, docs.indptr, docs.indptr[1:])
-        keys: Any = (docs.indices[row].tobytes() + docs.data[row].tobytes() for row in entries)
+        starts, terms, values = docs.indptr.tolist(), docs.indices.data, docs.data.data  # quick to slice
+        keys: Any = (terms[a:b].tobytes() + values[a:b].tobytes() for a, b in pairwise(starts))
     else:
         keys = ("".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in docs)
     first: dict[Any, int] = {}

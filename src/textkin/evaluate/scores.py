@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.stats import entropy
-from sklearn import metrics
-from sklearn.preprocessing import MultiLabelBinarizer
+from scipy.special import entr
 
 from textkin.errors import InputError
+from textkin.evaluate.labels import plain_codes
+from textkin.text.inputs import is_missing
 
 
 def score_name(column: str) -> str:
@@ -39,6 +39,38 @@ def _label_lists(truth: Any, predicted: Any) -> list[Any] | None:
     return None if is_matrix else rows
 
 
+def _plain_outcomes(truth: Any, predicted: Any) -> tuple[float, np.ndarray, np.ndarray] | None:
+    """`_outcomes` without a positive class, if both sides hold text or both hold whole numbers."""
+    if not (true := plain_codes(truth)) or not (found := plain_codes(predicted)):
+        return None
+    if isinstance(true[0][0], str) != isinstance(found[0][0], str):
+        return None
+    classes, places = np.unique(np.concatenate([true[0], found[0]]), return_inverse=True)
+    truth, predicted = places[true[1]], places[len(true[0]) + found[1]]
+    hits = truth[truth == predicted]
+    tp, actual, claimed = (np.bincount(codes, minlength=len(classes)) for codes in (hits, truth, predicted))
+    counts = np.array([len(truth) - actual - claimed + tp, claimed - tp, actual - tp, tp])
+    return len(hits) / len(truth), counts, counts
+
+
+def _outcomes(truth: Any, predicted: Any, positive: Any) -> tuple[float, np.ndarray, np.ndarray]:
+    """Accuracy, then tn, fp, fn and tp for each class, then those of the positive class or again of all."""
+    if positive is None and (outcomes := _plain_outcomes(truth, predicted)):
+        return outcomes
+    from sklearn import metrics, preprocessing
+
+    if rows := _label_lists(truth, predicted):
+        binarizer = preprocessing.MultiLabelBinarizer().fit([*rows, [] if positive is None else [positive]])
+        truth, predicted = np.split(binarizer.transform(rows), 2)
+        positive = None if positive is None else binarizer.classes_.tolist().index(positive)
+
+    def tally(labels: Any) -> np.ndarray:
+        return metrics.multilabel_confusion_matrix(truth, predicted, labels=labels).reshape(-1, 4).T
+
+    counts = tally(None)
+    return metrics.accuracy_score(truth, predicted), counts, counts if positive is None else tally([positive])
+
+
 def classification_scores(truth: Any, predicted: Any, positive: Any = None) -> dict[str, float]:
     """For a label per document, a list of labels per document, or a 0/1 matrix with a column per label.
 
@@ -47,20 +79,14 @@ def classification_scores(truth: Any, predicted: Any, positive: Any = None) -> d
     and micro recall.
     """
     _check_lengths(truth, predicted)
-    if rows := _label_lists(truth, predicted):
-        binarizer = MultiLabelBinarizer().fit([*rows, [] if positive is None else [positive]])
-        truth, predicted = np.split(binarizer.transform(rows), 2)
-        positive = None if positive is None else binarizer.classes_.tolist().index(positive)
-    chosen = None if positive is None else [positive]
-    tn, fp, fn, tp = metrics.multilabel_confusion_matrix(truth, predicted, labels=chosen).reshape(-1, 4).T
+    accuracy, counts, (tn, fp, fn, tp) = _outcomes(truth, predicted, positive)
     sensitivity, specificity = _ratio(tp, tp + fn).mean(), _ratio(tn, tn + fp).mean()
-    precision, recall, micro_f1, _ = metrics.precision_recall_fscore_support(
-        truth, predicted, average="micro", zero_division=0
-    )
+    _, fp, fn, tp = counts
+    precision, recall = (_ratio(tp.sum(), (tp + wrong).sum()) for wrong in (fp, fn))
     scores = {
-        "accuracy": metrics.accuracy_score(truth, predicted),
-        "macro_f1": metrics.f1_score(truth, predicted, average="macro", zero_division=0),
-        "micro_f1": micro_f1,
+        "accuracy": accuracy,
+        "macro_f1": _ratio(2 * tp, 2 * tp + fp + fn).mean(),
+        "micro_f1": _ratio(2 * tp.sum(), (2 * tp + fp + fn).sum()),
         "bep": (precision + recall) / 2,
         "sensitivity": sensitivity,
         "specificity": specificity,
@@ -69,17 +95,36 @@ def classification_scores(truth: Any, predicted: Any, positive: Any = None) -> d
     return {name: float(score) for name, score in scores.items()}
 
 
+def _group_numbers(labels: Any) -> np.ndarray:
+    if coded := plain_codes(labels):
+        return coded[1]
+    values = np.asarray(labels, None if hasattr(labels, "dtype") else object)
+    if values.ndim != 1:
+        raise InputError(f"scoring clusters needs one label for each document; got shape {values.shape}")
+    if (missing := is_missing(values)).any():
+        raise InputError(f"the label of row {missing.argmax()} is missing (None or NaN); drop that row")
+    return np.unique(values.tolist(), return_inverse=True)[1]
+
+
 def clustering_scores(classes: Any, clusters: Any) -> dict[str, float]:
     """Noise (-1) counts as one more cluster. Purity and entropy favour many small clusters; low entropy is good."""
     _check_lengths(classes, clusters)
-    table = metrics.cluster.contingency_matrix(classes, clusters)
-    n_docs, class_sizes, cluster_sizes = table.sum(), table.sum(axis=1), table.sum(axis=0)
+    rows, columns = _group_numbers(classes), _group_numbers(clusters)
+    n_docs, class_sizes, cluster_sizes = len(rows), np.bincount(rows), np.bincount(columns)
+    height, width = len(class_sizes), len(cluster_sizes)
+    table = np.bincount(rows * width + columns, minlength=height * width).reshape(height, width)
+    rows, columns = table.nonzero()
+    cells = table[rows, columns]
+    lifts = cells * n_docs / (class_sizes[rows] * cluster_sizes[columns])
+    information = max(0.0, (cells * np.log(lifts)).sum() / n_docs)
+    entropies = np.array([entr(sizes / n_docs).sum() for sizes in (class_sizes, cluster_sizes)])
+    disorder = (cells * np.log(cluster_sizes[columns] / cells)).sum()
     scores = {
-        "nmi": metrics.normalized_mutual_info_score(classes, clusters),
-        "nmi_geometric": metrics.normalized_mutual_info_score(classes, clusters, average_method="geometric"),
+        "nmi": min(1, _ratio(information, entropies.mean())) if table.size > 1 else 1,
+        "nmi_geometric": min(1, _ratio(information, np.sqrt(entropies.prod()))) if table.size > 1 else 1,
         "purity": table.max(axis=0).sum() / n_docs,
         "matched_accuracy": table[linear_sum_assignment(table, maximize=True)].sum() / n_docs,
-        "entropy": _ratio(entropy(table) @ cluster_sizes, n_docs * np.log(len(table))),
+        "entropy": _ratio(disorder, n_docs * np.log(height)),
         "f_measure": (2 * table / np.add.outer(class_sizes, cluster_sizes)).max(axis=1)
         @ class_sizes
         / n_docs,

@@ -67,7 +67,10 @@ def _as_list(docs: Any) -> list[Any]:
     return docs.tolist() if hasattr(docs, "tolist") else list(docs)
 
 
+def is_missing(values: Any) -> np.ndarray:
+    """Which are None, NaN, or pandas's NA or NaT."""
+    return np.fromiter(map(_is_missing, values), bool)
+
+
 def _is_missing(value: Any) -> bool:
-    if isinstance(value, float | np.floating):
-        return bool(np.isnan(value))
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+    return value is None or (not isinstance(value, str) and str(value != value) in ("True", "<NA>"))

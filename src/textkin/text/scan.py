@@ -139,18 +139,18 @@ def _find_words(raw: Any, letters: Any, octets: Any, edges: Any, starts: Any) ->
     for octet in range(len(octets)):
         apostrophes = _filled_bytes(octets[octet] ^ _APOSTROPHES) ^ np.uint64(255)
         while apostrophes:
-            i = 8 * octet + np.int64(trailing_zeros(apostrophes))
+            at = 8 * octet + np.int64(trailing_zeros(apostrophes))
             apostrophes &= apostrophes - one
-            before, after = letters[i - 1], letters[i + 1]
-            letters[i] = 0
+            before, after = letters[at - 1], letters[at + 1]
+            letters[at] = 0
             if before > _APOSTROPHE and after > _APOSTROPHE:
-                if 97 <= after <= 122 and letters[i + 2] <= _APOSTROPHE:
+                if 97 <= after <= 122 and letters[at + 2] <= _APOSTROPHE:
                     if before == 110 and after == 116:  # n't stays, or "can't" would become "can"
-                        letters[i] = _APOSTROPHE
+                        letters[at] = _APOSTROPHE
                     else:  # the s of "Ann's" is no word
-                        letters[i + 1] = 0
-                elif 97 <= before <= 122 and letters[i - 2] == 0:  # nor is the l of "l'eau"
-                    letters[i - 1] = 0
+                        letters[at + 1] = 0
+                elif 97 <= before <= 122 and letters[at - 2] == 0:  # nor is the l of "l'eau"
+                    letters[at - 1] = 0
 
     # Word lengths are unpredictable, so a mask of 64 letters stands in for a branch on each.
     n_edges, was_inside = np.uint64(0), np.uint64(0)

@@ -112,7 +112,7 @@ def sort(spans: Spans) -> tuple[np.ndarray, Spans]:
 
 
 @inlined
-def _chunk(octets: np.ndarray, start: np.int64, end: np.int64) -> np.uint64:
+def _chunk(octets: np.ndarray, start: Any, end: Any) -> np.uint64:
     """Eight bytes from `start`, with zeros from `end` on."""
     size: Any = end - start if end - start < 8 else 8
     return octets[np.uint64(start)] & _MASKS[np.uint64(size if size > 0 else 0)]
