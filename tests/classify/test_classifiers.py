@@ -185,3 +185,16 @@ def test_a_null_among_lists_is_a_document_without_labels(nothing):
 
 def test_refitting_on_texts_forgets_the_matrix():
     assert not hasattr(tk.Rocchio().fit(WORKED, AAAB).fit(TEXTS, LABELS), "n_features_in_")
+
+
+@pytest.mark.parametrize("most_dense", [0, 2**25])
+@pytest.mark.parametrize(
+    "texts", [["a b", "", "b c c", "a", "d a", "c"], ["a b c"] * 6, ["a b", "c", "d e f", "g", "h", "i j j"]]
+)
+def test_similarity_nb_by_class_sums_is_that_by_pairs(monkeypatch, texts, most_dense):
+    monkeypatch.setattr("textkin.classify.similarity_nb._MOST_DENSE", most_dense)
+    labels, new = [0, 0, 0, 1, 1, 2], ["a c", "", "d"]
+    by_pairs = tk.SimilarityNB("dice").fit(texts, labels)  # on unit rows, Dice is cosine
+    by_sums = tk.SimilarityNB().fit(new, [0, 1, 1]).fit(texts, labels)
+    assert_allclose(by_sums.class_means_, by_pairs.class_means_, atol=1e-11)
+    assert_allclose(by_sums.predict_proba(new), by_pairs.predict_proba(new), atol=1e-6)
