@@ -12,18 +12,21 @@ from textkin.measures.base import Measure
 from textkin.measures.space import Points
 from textkin.runtime.settings import check_choice, check_whole
 
-_TINY = 1e-12
+_TINY, _LEAST_FLOAT = 1e-12, np.finfo(float).tiny
 
 
 def count_votes(indices: np.ndarray, weights: np.ndarray, targets: Targets) -> np.ndarray:
     """For each list of neighbours, the total weight behind each class."""
-    queries, ranks = np.nonzero(indices >= 0)
-    voters, weights = indices[queries, ranks], weights[queries, ranks]
     if targets.is_multilabel:
-        return sp.csr_array((weights, (queries, voters)), (len(indices), len(targets.codes))) @ targets.codes
+        queries, ranks = np.nonzero(indices >= 0)
+        entries = weights[queries, ranks], (queries, indices[queries, ranks])
+        return sp.csr_array(entries, (len(indices), len(targets.codes))) @ targets.codes
+    queries, weights = np.arange(len(indices))[:, None], np.where(indices >= 0, weights, 0)
     shape = len(indices), len(targets.classes)
-    votes = np.bincount(queries * shape[1] + targets.codes[voters], weights, shape[0] * shape[1])
-    return votes.reshape(shape).astype(np.float64)
+    votes = np.bincount(
+        (queries * shape[1] + targets.codes[indices]).ravel(), weights.ravel(), shape[0] * shape[1]
+    )
+    return votes.reshape(shape).astype(np.float64, copy=False)
 
 
 def vote(found: Neighbors, targets: Targets, measure: Measure, weighted: bool) -> np.ndarray:
@@ -32,7 +35,7 @@ def vote(found: Neighbors, targets: Targets, measure: Measure, weighted: bool) -
     if weighted:
         weights = 1 / (found.scores + _TINY) if measure.is_distance else np.maximum(found.scores, _TINY)
     weights[found.indices < 0] = 0
-    weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), _LEAST_FLOAT)
     shares = count_votes(found.indices, weights, targets)
     if targets.is_multilabel:
         # Five tenths must reach a half, and scikit-learn expects no certainty.

@@ -9,6 +9,9 @@ from textkin.classify.base import Classifier
 from textkin.classify.targets import Targets
 from textkin.measures.space import Points
 from textkin.runtime.settings import check_number
+from textkin.runtime.threads import run_blocks, spans
+
+_BLOCK_SCORES = 2**16  # so that the temporaries stay in cache
 
 
 class Rocchio(Classifier):
@@ -40,7 +43,13 @@ class Rocchio(Classifier):
         else:
             self.centres_ = points.centres(members, k)
         scores = self.centres_.scores(points)
-        spreads = scores[np.isfinite(scores).all(axis=1)].std(axis=1)
+
+        def spread(span: tuple[int, int]) -> np.ndarray:
+            block = scores[slice(*span)]
+            return block[np.isfinite(block).all(axis=1)].std(axis=1)
+
+        blocks = spans(len(scores), max(1, _BLOCK_SCORES // k))
+        spreads = np.concatenate(run_blocks(spread, blocks, self.n_jobs))
         self.spread_ = float(spreads.mean()) if spreads.any() else 1.0
 
     def prototype_scores(self, X: Any) -> np.ndarray:

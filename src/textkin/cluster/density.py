@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
+
+from textkin.runtime.jit import inlined, kernel
 
 log = logging.getLogger("textkin")
 
@@ -14,8 +14,28 @@ MIN_SAMPLES = 5
 
 
 def components(n: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    graph = sp.csr_array((np.ones(len(left), bool), (left, right)), (n, n))
-    return connected_components(graph, directed=False)[1].astype(np.int64)
+    """The lowest of the n items that links connect with each."""
+    roots = np.arange(n)
+    _join(np.ascontiguousarray(left, np.int64), np.ascontiguousarray(right, np.int64), roots)
+    return roots
+
+
+@inlined
+def _root(parents: Any, item: Any) -> Any:
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]
+        item = parents[item]
+    return item
+
+
+@kernel
+def _join(left: Any, right: Any, parents: Any) -> None:
+    """A parent is never higher than its child, so one ascending pass then leads each item to its root."""
+    for link in range(len(left)):
+        a, b = _root(parents, left[link]), _root(parents, right[link])
+        parents[a if a > b else b] = b if a > b else a
+    for item in range(len(parents)):
+        parents[item] = parents[parents[item]]
 
 
 def in_order_of_appearance(labels: np.ndarray) -> np.ndarray:

@@ -29,7 +29,8 @@ class MeasureEstimator(DropsCaches, BaseEstimator):
         return points
 
     def _encode(self, docs: Any) -> Points:
-        check_is_fitted(self, "space_")
+        if not hasattr(self, "space_"):  # scikit-learn's own test is too slow for every call
+            check_is_fitted(self, "space_")
         return self.space_.encode(self._checked(docs, reset=False))
 
     def _on_cluster(self, client: Any, method: Any, docs: Any) -> Any:
