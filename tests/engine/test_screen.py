@@ -13,7 +13,7 @@ from textkin.runtime.jit import kernel
 
 @pytest.fixture(autouse=True)
 def small_tiles_and_no_prefix_filter(monkeypatch):
-    monkeypatch.setattr(coarse_tiles, "TILE_SIZE", 600)
+    monkeypatch.setattr(coarse_tiles, "TILE_SIZE", 300)
     monkeypatch.setattr(index, "prefix_filter", lambda *arguments: None)
 
 
@@ -67,8 +67,8 @@ def test_rough_sums_stay_within_their_stated_error(measure, seed):
 
 @kernel(keep=False)
 def rough_sums(terms, weights, tile, sums):
-    scale, excess, n_columns = coarse_tiles.weigh(terms, weights, tile, sums)
-    coarse_tiles.add_postings(terms, tile, sums)
+    scale, excess, n_lists, n_columns = coarse_tiles.weigh(terms, weights, tile, sums)
+    coarse_tiles.add_postings(n_lists, tile, sums)
     coarse_tiles.add_columns(n_columns, tile, sums)
     return scale, excess, n_columns
 

@@ -54,9 +54,10 @@ class Sums(NamedTuple):
     totals: np.ndarray
     docs: np.ndarray
     parts: np.ndarray
+    starts: np.ndarray
+    """With `counts` and `factors`: the query's postings from the front, and its columns from the back."""
+    counts: np.ndarray
     factors: np.ndarray
-    column_factors: np.ndarray
-    column_starts: np.ndarray
 
 
 def coarse_tile(rows: Rows, span: tuple[int, int], n_terms: int) -> CoarseTile:
@@ -78,8 +79,8 @@ def width_for(size: int) -> int:
 
 def new_sums(width: int) -> Sums:
     totals, docs, parts = aligned_zeros((3, width + STEP), np.uint16)
-    factors, column_factors = np.empty((2, MOST_TERMS), np.uint16)
-    return Sums(totals, docs, parts, factors, column_factors, np.empty(MOST_TERMS, np.int64))
+    starts, counts = np.empty((2, MOST_TERMS), np.uint32)
+    return Sums(totals, docs, parts, starts, counts, np.empty(MOST_TERMS, np.uint16))
 
 
 @inlined
@@ -130,43 +131,40 @@ def _post(rows: Any, tile: Any) -> float:
 
 
 @inlined
-def weigh(terms: Any, weights: Any, tile: Any, sums: Any) -> tuple[float, float, int]:
+def weigh(terms: Any, weights: Any, tile: Any, sums: Any) -> tuple[float, float, int, int]:
     """Put a query on the greatest scale at which its sums fit 16 bits.
 
-    Returns the scale, how far above its true value a sum can lie, and how far below: its number of columns.
+    Returns the scale, how far above its true value a sum can lie, and the numbers of posting lists and
+    columns. A sum lies at most 1 below its true value for each column.
     """
     total = square = 0.0
-    for weight in weights:
-        total += weight
-        square += weight * weight
+    for p in range(len(weights)):
+        total += weights[p]
+        square += weights[p] * weights[p]
     highest = min(np.sqrt(square) * tile.longest, total * tile.top)
     scale = (_FULL - 3 * len(terms)) / (highest + total * tile.top / 250 + 1e-30)
-    excess, n_columns, posted = total * tile.top * scale * (2 / _FULL), 0, 0
-    for p in range(len(terms)):
+    unit, n_lists, n_columns, column_total = tile.top * scale / _FULL, 0, 0, 0
+    for p in range(len(terms)):  # without a branch, which would be unpredictable
         start, count = tile.slots[terms[p], 0], tile.slots[terms[p], 1]
-        factor = weights[p] * tile.top * scale / _FULL
-        if start < 0:
-            sums.column_factors[n_columns] = np.uint16(factor * count * (256 / 255) + 1)
-            sums.column_starts[n_columns] = ~start * tile.columns.shape[1]
-            excess += factor * count / 255 + 1
-            n_columns += 1
-        else:
-            sums.factors[p] = np.uint16(factor * 2**16 + 1)
-            posted += count > 0
-            prefetch(tile.docs, start)
-            prefetch(tile.values, start)
-    # Each posting's product rounds up by 1, and its factor by the document's weight as a share of the top.
-    return scale, excess + posted + min(posted, np.sqrt(posted) * tile.longest / tile.top), n_columns
+        is_column = np.int64(start < 0)
+        at = np.uint64(n_lists + is_column * (MOST_TERMS - 1 - n_columns - n_lists))
+        factor = np.uint16(weights[p] * unit * (2**16 + is_column * (count * (256 / 255) - 2**16)) + 1)
+        sums.starts[at], sums.counts[at], sums.factors[at] = start ^ -is_column, count, factor
+        n_lists, n_columns = n_lists + ((count > 0) & (start >= 0)), n_columns + is_column
+        column_total += is_column * factor
+        prefetch(tile.docs, start & (is_column - 1))
+        prefetch(tile.values, start & (is_column - 1))
+    # A posting's product rounds up by 1, and its factor by the document's weight as a share of the top.
+    excess = 2 * unit * total + n_lists + min(n_lists, np.sqrt(n_lists) * tile.longest / tile.top)
+    return scale, excess + column_total / 256 + n_columns, n_lists, n_columns
 
 
 @inlined
-def add_postings(terms: Any, tile: Any, sums: Any) -> int:
+def add_postings(n_lists: int, tile: Any, sums: Any) -> int:
     """Returns how many postings there were, left in `sums.docs`, if they were few; otherwise -1."""
     listed, are_few = 0, True
-    for p in range(len(terms)):
-        start, count = tile.slots[terms[p], 0], tile.slots[terms[p], 1]
-        if start < 0:
-            continue
+    for p in range(np.uint64(n_lists)):
+        start, count = np.int64(sums.starts[p]), np.int64(sums.counts[p])
         at = 0
         while True:  # most lists take one round, which the processor can foresee
             part = high_product(load_lanes(tile.values, start + at), sums.factors[p])
@@ -193,12 +191,13 @@ def _scatter(sums: Any, count: int) -> None:
 @inlined
 def add_columns(n_columns: int, tile: Any, sums: Any) -> None:
     totals = sums.totals
-    for first in range(0, n_columns, _COLUMNS_AT_ONCE):
-        for word in range(0, tile.columns.shape[1], 2 * LANES):
+    n_words = tile.columns.shape[1]
+    for first in range(MOST_TERMS - n_columns, MOST_TERMS, _COLUMNS_AT_ONCE):
+        for word in range(0, n_words, 2 * LANES):
             a, b = _load_two(totals, 2 * word)
             c, d = _load_two(totals, 2 * word + 2 * LANES)
-            for n in range(np.uint64(first), np.uint64(min(first + _COLUMNS_AT_ONCE, n_columns))):
-                factor, at = sums.column_factors[n], sums.column_starts[n] + word
+            for n in range(np.uint64(first), np.uint64(min(first + _COLUMNS_AT_ONCE, MOST_TERMS))):
+                factor, at = sums.factors[n], np.int64(sums.starts[n]) * n_words + word
                 a, b = _add_bytes(a, b, load_lanes(tile.columns, at), factor)
                 c, d = _add_bytes(c, d, load_lanes(tile.columns, at + LANES), factor)
             _store_two(totals, 2 * word, a, b)

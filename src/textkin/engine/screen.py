@@ -134,8 +134,8 @@ def _pick(terms: Any, weights: Any, tile: Any, board: Any, own: int, k: int, lea
     if len(terms) > MOST_TERMS:
         return -1
     sums = board.sums
-    scale, excess, n_columns = weigh(terms, weights, tile, sums)
-    touched = add_postings(terms, tile, sums)
+    scale, excess, n_lists, n_columns = weigh(terms, weights, tile, sums)
+    touched = add_postings(n_lists, tile, sums)
     add_columns(n_columns, tile, sums)
     if 0 <= own - tile.first < tile.size:
         sums.totals[own - tile.first] = 0
@@ -150,7 +150,7 @@ def _pick(terms: Any, weights: Any, tile: Any, board: Any, own: int, k: int, lea
     for i in range(0 if is_packed else width):
         rough[i] = 0
     for n in range(n_columns if bar < 0 else 0):
-        if sums.column_factors[n] < 256:  # a match that counts here could have a sum of 0
+        if sums.factors[MOST_TERMS - 1 - n] < 256:  # a match that counts here could have a sum of 0
             return -1
     return count
 
@@ -169,7 +169,9 @@ def _score(terms: Any, weights: Any, corpus: Any, count: int, board: Any, highes
         row, total = np.uint64(board.rows[n]), 0.0
         for p in range(np.uint64(corpus.indptr[row]), np.uint64(corpus.indptr[row + np.uint64(1)])):
             total += known[places[min(corpus.terms[p], unseen)]] * corpus.values[p]
-        board.keys[n] = min(on_grid(total, highest < np.inf), highest)
+        board.keys[n] = total
+    for n in range(np.uint64(count)):
+        board.keys[n] = min(on_grid(board.keys[n], highest < np.inf), highest)
     for term in terms:
         places[term] = 0
 
@@ -198,7 +200,7 @@ def keep_nearest(
     """Offer a tile's rows to a block of queries, whose lists are best first and padded with -1 and NaN."""
     k = best_keys.shape[1]
     for q in range(first, stop):
-        least = best_keys[q, k - 1] if best_rows[q, k - 1] >= 0 else 0.0
+        least = best_keys[q, k - 1] if tile.first and best_rows[q, k - 1] >= 0 else 0.0
         if queries.blank[q] or undecided[q] or least >= highest:
             continue
         for p in range(queries.indptr[q + 1], queries.indptr[min(q + 2, stop)]):

@@ -13,6 +13,9 @@ from textkin.engine.rows import Rows
 from textkin.engine.tiles import tile_spans
 from textkin.runtime.threads import run_blocks, spans
 
+_LEAST_ENTRIES, _MOST_QUERIES = 2**12, 2**10
+_SHORT_ROW = 12  # terms
+
 
 def _is_unsigned(rows: Rows) -> bool:
     return rows.fits_float32 and len(rows.terms) < 2**31 and rows.values.min(initial=0) >= 0
@@ -71,7 +74,9 @@ class ScreenIndex:
             self._idle_boards.append(board)
             return result
 
-        return run_blocks(work, spans(queries.size, min(max(queries.size // 16, 128), 1024)), self.n_jobs)
+        # Enough blocks to share out evenly, none so small that handing it to a thread costs more than it saves.
+        height = max(queries.size // 16, queries.size * _LEAST_ENTRIES // (len(queries.terms) + 1), 1)
+        return run_blocks(work, spans(queries.size, min(height, _MOST_QUERIES)), self.n_jobs)
 
     @cached_property
     def _suits_corpus(self) -> bool:
@@ -80,7 +85,9 @@ class ScreenIndex:
 
     @cached_property
     def _tiles(self) -> list[coarse_tiles.CoarseTile]:
-        layout = tile_spans(self.rows, self.n_terms, coarse_tiles.TILE_SIZE)
+        # Short texts touch few sums, so what they pay for is the number of tiles.
+        is_short = len(self.rows.terms) < _SHORT_ROW * self.rows.size
+        layout = tile_spans(self.rows, self.n_terms, coarse_tiles.TILE_SIZE * (3 if is_short else 1))
         return run_blocks(
             partial(coarse_tiles.coarse_tile, self.rows, n_terms=self.n_terms), layout, self.n_jobs
         )
