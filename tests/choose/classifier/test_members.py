@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 
 from textkin.choose.classifier.blend import fit_blend
 from textkin.choose.classifier.characters import RunCounter
+from textkin.choose.classifier.lanes import HalfTable
 from textkin.choose.classifier.linear import fit_bayes, fit_ratio_svm, fit_svm
 from textkin.choose.classifier.recipe import EFFORTS, _length_within, text_plans
 from textkin.choose.classifier.similarity import fit_kernel_ridge, fit_neighbours
@@ -86,6 +87,18 @@ def test_bayes_matches_scikit_learn_up_to_a_constant_per_row(sample):
         rows, queries = (normalize((part * weights)[:, weights > 0]) for part in (rows, queries))
         peer = MultinomialNB(alpha=0.02, fit_prior=False).fit(rows, labels)
         assert_allclose(special.log_softmax(scores, axis=1), peer.predict_log_proba(queries), atol=0.02)
+
+
+@pytest.mark.parametrize("width", [1, 31, 32, 77])
+def test_svm_tables_widen_every_finite_half_exactly(width):
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    table = np.resize(halves[np.isfinite(halves)], (2**16 // width, width))
+    identity = sparse.eye_array(len(table), format="csr", dtype=np.float32)
+    assert_array_equal(HalfTable(table).products(identity), table.astype(np.float32))
+    rows = sparse.random_array((9, len(table)), density=0.01, format="csr", dtype=np.float32, random_state=0)
+    assert_allclose(HalfTable(table).products(rows, squared=True), rows @ table.astype(float) ** 2, rtol=1e-5)
+    with pytest.raises(ValueError, match="terms"):
+        HalfTable(table[1:]).products(rows)
 
 
 def test_kernel_ridge_held_out_scores_equal_refits(sample):

@@ -12,7 +12,6 @@ from textkin.choose.classifier.task import Task
 from textkin.classify.targets import Targets
 from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds, copy_groups
-from textkin.evaluate.significance import Ratio
 from textkin.measures.space import unwrap
 from textkin.runtime.settings import check_choice, check_whole
 from textkin.text.inputs import as_texts, is_text
@@ -35,6 +34,10 @@ class BareClassifier:
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Labels come from `y`, or from X if it is what `read` returns."""
+        from textkin.evaluate.significance import (
+            Ratio,
+        )  # it brings scipy.special, which predicting does without
+
         check_choice("effort", self.effort, tuple(EFFORTS))
         effort = EFFORTS[self.effort]
         docs = self._read(X, reset=True)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from textkin.choose.classifier.task import Task
 from textkin.runtime.threads import run_blocks
@@ -49,8 +48,18 @@ class Blend:
         logits = self.logits(scores)
         if self.multilabel:
             near, far = _near_and_far(logits)
-            return special.expit(self.bend[0] * near + self.bend[1] * far + self.bend[2])
-        return (1 - self.doubt) * special.softmax(logits, axis=1) + self.doubt / logits.shape[1]
+            return _expit(self.bend[0] * near + self.bend[1] * far + self.bend[2])
+        return (1 - self.doubt) * _softmax(logits) + self.doubt / logits.shape[1]
+
+
+# Importing scipy.special for these two would add a fifteenth to a small `predict`.
+def _expit(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(min=-80)))
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _near_and_far(logits: np.ndarray) -> np.ndarray:
@@ -118,7 +127,7 @@ def _fit_logistic(signals: np.ndarray, truth: np.ndarray, multilabel: bool) -> t
         weights, biases = point[:n_signals], point[n_signals:] * stretch
         logits = (weights.astype(np.float32) @ signals).reshape(truth.shape) + biases.astype(np.float32)
         if multilabel:
-            errors, totals = special.expit(logits), np.logaddexp(0, logits)
+            errors, totals = _expit(logits), np.logaddexp(0, logits)
         else:
             logits -= logits.max(axis=1, keepdims=True)
             errors = np.exp(logits.clip(min=-40))  # subnormal numbers are slow

@@ -7,6 +7,7 @@ costs one vector instruction, whatever the number of problems.
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from scipy import sparse
 
 from textkin.engine.intrinsics import LANES, add_scaled, intrinsic, load_lanes, store_lanes
@@ -47,6 +48,40 @@ def column_sums(matrix: Entries, by_row: np.ndarray, n_terms: int) -> np.ndarray
     return sums
 
 
+class HalfTable:
+    """A float16 table of any width, with a row per term, that is never widened as a whole."""
+
+    def __init__(self, table: np.ndarray) -> None:
+        self.n_terms, self.width = table.shape
+        self._bits = np.concatenate([table.ravel(), np.zeros(LANES, np.float16)], dtype=np.float16).view("u2")
+
+    def products(self, rows: sparse.csr_array, squared: bool = False) -> np.ndarray:
+        """rows @ table, or rows @ table²."""
+        if rows.shape[1] != self.n_terms:
+            raise ValueError(f"rows of {rows.shape[1]} terms met weights for {self.n_terms}")
+        products = np.zeros((rows.shape[0], -(-self.width // LANES) * LANES), np.float32)
+        _half_products(*Entries.of(rows), self._bits, self.width, squared, products)
+        return products[:, : self.width]
+
+
+@intrinsic
+def _widened(_: Any, halves: Any, like: Any) -> Any:
+    """Finite float16 bits as float32. LLVM's own conversion needs a library that Numba lacks on some CPUs."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole, real = ir.VectorType(ir.IntType(32), LANES), values[1].type
+        bits = builder.zext(values[0], whole)
+        size = builder.and_(bits, whole([0x7FFF] * LANES))
+        normal = builder.add(builder.shl(size, whole([13] * LANES)), whole([112 << 23] * LANES))
+        tiny = builder.fmul(builder.sitofp(size, real), real([2.0**-24] * LANES))
+        is_tiny = builder.icmp_signed("<", size, whole([0x400] * LANES))
+        sign = builder.shl(builder.xor(bits, size), whole([16] * LANES))
+        wide = builder.select(is_tiny, builder.bitcast(tiny, whole), normal)
+        return builder.bitcast(builder.or_(wide, sign), real)
+
+    return like(halves, like), generate
+
+
 @intrinsic
 def _times(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), lambda context, builder, signature, values: builder.fmul(*values)
@@ -65,6 +100,20 @@ def _product(indptr: Any, terms: Any, values: Any, row: int, table: Any, out: An
 def _row_products(indptr: Any, terms: Any, values: Any, table: Any, rows: Any, out: Any) -> None:
     for place in range(len(rows)):
         _product(indptr, terms, values, rows[place], table, out, place)
+
+
+@kernel
+def _half_products(
+    indptr: Any, terms: Any, values: Any, halves: Any, width: int, squared: bool, out: Any
+) -> None:
+    for row in range(len(out)):
+        for first in range(0, width, LANES):
+            at = row * out.shape[1] + first
+            total = load_lanes(out, at)
+            for entry in range(indptr[row], indptr[row + 1]):
+                lanes = _widened(load_lanes(halves, terms[entry] * width + first), total)
+                total = add_scaled(total, values[entry], _times(lanes, lanes) if squared else lanes)
+            store_lanes(out, at, total)
 
 
 @kernel

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from textkin.choose.classifier.lanes import Entries, new_table, svm_pass
+from textkin.choose.classifier.lanes import Entries, HalfTable, new_table, svm_pass
 from textkin.choose.classifier.task import Sample
 from textkin.engine.intrinsics import LANES
 from textkin.engine.rows import with_values
+from textkin.runtime.caches import DropsCaches
 from textkin.runtime.threads import run_blocks
 
 _BIAS_SQUARE = 0.1
@@ -21,7 +22,7 @@ Block = tuple[int, int]
 
 
 @dataclass(eq=False)
-class Linear:
+class Linear(DropsCaches):
     """score = x·weights / ‖x∘scales‖ + bias. The tables are float16, which halves a model's size."""
 
     weights: np.ndarray
@@ -31,32 +32,36 @@ class Linear:
     binary: bool
 
     def scores(self, rows: sparse.csr_array) -> np.ndarray:
-        rows, used = self._narrowed(rows)
-        return (rows @ self.weights[used].astype(np.float32)) * self._inverse_norms(rows, used) + self.biases
+        rows = self._as_seen(rows)
+        return self._weights.products(rows) * self._inverse_norms(rows) + self.biases
 
     def contributions(self, rows: sparse.csr_array, classes: np.ndarray, centred: bool) -> sparse.csr_array:
         """Each term's part in the score of its row's class; if `centred`, beyond the average class's."""
-        narrow, used = self._narrowed(rows)
+        rows = self._as_seen(rows)
+        used, places = np.unique(rows.indices, return_inverse=True)
         weights = self.weights[used].astype(np.float32)
         if centred:
             weights -= weights.mean(axis=1, keepdims=True)
-        norms = np.broadcast_to(self._inverse_norms(narrow, used), (len(classes), len(self.biases)))
+        norms = np.broadcast_to(self._inverse_norms(rows), (len(classes), len(self.biases)))
         row = np.repeat(np.arange(len(classes)), np.diff(rows.indptr))
-        return with_values(
-            rows, narrow.data * weights[narrow.indices, classes[row]] * norms[row, classes[row]]
-        )
+        return with_values(rows, rows.data * weights[places, classes[row]] * norms[row, classes[row]])
 
-    def _narrowed(self, rows: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
-        """The rows on just the columns that they use, so that few weights need widening."""
-        is_used = np.zeros(rows.shape[1], bool)
-        is_used[rows.indices] = True
-        used = np.flatnonzero(is_used)
-        columns = (is_used.cumsum(dtype=rows.indices.dtype) - 1)[rows.indices]
-        values = np.ones_like(rows.data) if self.binary else rows.data
-        return sparse.csr_array((values, columns, rows.indptr), shape=(rows.shape[0], len(used))), used
+    @cached_property
+    def _weights(self) -> HalfTable:
+        return HalfTable(self.weights)
 
-    def _inverse_norms(self, rows: sparse.csr_array, used: np.ndarray) -> np.ndarray:
-        return _inverse_root(with_values(rows, rows.data**2) @ self.scales[used].astype(np.float32) ** 2)
+    @cached_property
+    def _scales(self) -> HalfTable:
+        return HalfTable(self.scales)
+
+    def _as_seen(self, rows: sparse.csr_array) -> sparse.csr_array:
+        return with_values(rows, np.ones_like(rows.data)) if self.binary else rows
+
+    def _inverse_norms(self, rows: sparse.csr_array) -> np.ndarray:
+        squares = with_values(rows, rows.data**2)
+        if self.scales.shape[1] == 1:
+            return _inverse_root(squares @ self.scales.astype(np.float32) ** 2)
+        return _inverse_root(self._scales.products(squares, squared=True))
 
 
 def _inverse_root(squares: np.ndarray) -> np.ndarray:
