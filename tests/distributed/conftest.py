@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from texts import make_corpus
 
-from textkin.distributed import documents, workers
+from textkin.distributed import documents, points, workers
 
 
 @pytest.fixture(scope="session")
@@ -27,9 +27,10 @@ def client():
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    """Four parts for `texts`, merged in two levels."""
+    """Four parts for `texts`, merged in two levels. k-means sends both changes and whole tables."""
     monkeypatch.setattr(documents, "_ROWS_PER_ROOT", 3)
     monkeypatch.setattr(workers, "_FAN_IN", 3)
+    monkeypatch.setattr(points, "_MOST_TABLES", 1.5)
 
 
 @pytest.fixture(scope="session")

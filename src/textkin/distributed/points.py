@@ -14,7 +14,8 @@ from textkin.distributed.terms import fit_terms
 from textkin.distributed.workers import Future, Workers
 from textkin.engine.centres import RunningSums, Table, closest_centres, precision
 from textkin.engine.groups import group_members, group_sizes, group_sums
-from textkin.engine.rows import with_values
+from textkin.engine.rows import Rows, with_values
+from textkin.engine.tiles import aligned_zeros
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.centres import Centres
@@ -24,6 +25,7 @@ from textkin.measures.vector import DotMeasure, VectorMeasure
 from textkin.text.model import TermModel
 
 _WITH_INDEX = 3  # prepared rows and an index take about twice the features' room
+_MOST_TABLES = 4  # the scheduler keeps each change since the last whole table, to survive a lost worker
 
 
 class Part(Points):
@@ -111,19 +113,50 @@ class SpreadPoints(Points):
         no_rows = Points(space, sp.csr_array((0, space.n_features))).rows
         dtype = precision(measure.formula, no_rows._replace(fits_float32=self._fits_float32))
         sums, current = RunningSums(no_rows, space.n_features, k, dtype), np.full(len(self), -1)
+        on_workers = _SharedTable(self.workers)
 
         def reassign(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             # Running sums round differently in another order, and one close call can change the clusters.
             # So the rows that move, which soon are few, come here and are added as on one machine.
-            moves = labels != current
-            movers = self._map(lambda part, moves: part[np.flatnonzero(moves)].rows, columns=[moves])
+            moves, changed = labels != current, np.zeros(space.n_features, bool)
+            movers = self._map(_rows_where, columns=[moves])
             for places, rows in zip(self.places, self.workers.results(movers), strict=True):
                 moved = places[moves[places]]
                 sums.move(rows, current[moved], labels[moved])
+                changed[rows.terms] = True
             current[:] = labels
-            return self.rowwise(partial(_closest, measure.table_of_means(sums, labels)))
+            closest = on_workers.update(measure.table_of_means(sums, labels), np.flatnonzero(changed))
+            return self._gather(self._map(_in_precision, self._fits_float32, closest))
 
         return reassign
+
+
+@dataclass(eq=False)
+class _SharedTable:
+    """The workers' copy of a table of centres. Only the terms that changed are sent."""
+
+    workers: Workers
+    closest: Future = None
+    n_sent: int = 0
+
+    def update(self, table: Table, terms: np.ndarray) -> Future:
+        """The future of a function from a `Part` to its closest centres."""
+        n_terms, self.n_sent = len(table.values), self.n_sent + len(terms)
+        if self.n_sent > _MOST_TABLES * n_terms:
+            self.closest, terms, self.n_sent = None, np.arange(n_terms), n_terms
+        changes = table._replace(values=table.values[terms, : len(table.stats)])
+        self.closest = self.workers.submit(_updated, self.closest, table.values.shape, terms, changes)
+        return self.closest
+
+
+def _updated(
+    closest: Any, shape: tuple[int, int], terms: np.ndarray, changes: Table
+) -> Callable[[Part], Any]:
+    values = aligned_zeros(shape, changes.values.dtype)
+    if closest is not None:
+        values[:] = closest.args[0].values
+    values[terms, : len(changes.stats)] = changes.values
+    return partial(_closest, changes._replace(values=values))
 
 
 def fit_spread(
@@ -190,6 +223,11 @@ def _in_precision(part: Part, fits_float32: bool, work: Callable[..., Any], *col
         rows, part = part.as_queries, Part(part.space, part.features)
         part.as_queries = rows._replace(fits_float32=False)
     return work(part, *columns)
+
+
+def _rows_where(part: Part, wanted: np.ndarray) -> Rows:
+    """Not a lambda: pickling one that names a module takes longer than the rest of a task."""
+    return part[np.flatnonzero(wanted)].rows
 
 
 def _closest(table: Table, part: Part) -> tuple[np.ndarray, np.ndarray]:
