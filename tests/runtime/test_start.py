@@ -27,10 +27,12 @@ COMMANDS = [
     "stream state data.jsonl",
 ]
 REPORTING = """
-import atexit, json, sys
-atexit.register(lambda: print(json.dumps(list(sys.modules)), file=sys.stderr))
+import json, sys
 from textkin.cli import run
-run()
+try:
+    run()
+finally:
+    print(json.dumps(list(sys.modules)), file=sys.stderr)
 """
 
 
@@ -73,9 +75,24 @@ def test_an_unchecked_numba_gives_the_same_answer(folder):
 
 def test_deferred_modules_still_work():
     python(
-        "from textkin.runtime.process import prepare_process; prepare_process(); import scipy.sparse\n"
+        "from textkin.runtime.process import own_process\nwith own_process(): import scipy.sparse\n"
         "from numpy.testing import assert_equal; assert_equal(1, 1)"
     )
+
+
+@pytest.mark.parametrize("status", [0, 3])
+def test_leaving_keeps_buffered_output_exit_handlers_and_the_status(status):
+    code = f"""
+import atexit, sys
+from textkin.runtime.process import own_process
+with own_process():
+    sys.stdout = open(1, "w")
+    atexit.register(print, "last")
+    print("first")
+    sys.exit({status})
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == ("first\nlast\n", status)
 
 
 def test_a_blas_that_loads_late_is_limited_too():

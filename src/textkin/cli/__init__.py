@@ -16,7 +16,7 @@ from textkin.cli.stream import stream
 from textkin.cli.train import train
 from textkin.errors import InputError
 from textkin.runtime.interrupts import INTERRUPTED, exit_soon_after_interrupt
-from textkin.runtime.process import prepare_process
+from textkin.runtime.process import own_process
 
 
 class _Commands(click.Group):
@@ -49,6 +49,6 @@ for command in (compare, similar, dedupe, explain, train, predict, cluster, stre
 
 
 def run() -> None:
-    prepare_process()
     exit_soon_after_interrupt()
-    main(prog_name="textkin")
+    with own_process():
+        main(prog_name="textkin")

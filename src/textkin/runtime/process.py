@@ -4,6 +4,8 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import LazyLoader
 from typing import Any
@@ -21,11 +23,26 @@ class _OnFirstUse:
         return spec
 
 
-def prepare_process() -> None:
-    """Call before NumPy is imported."""
+@contextmanager
+def own_process() -> Iterator[None]:
+    """Enter before NumPy is imported, and leave by SystemExit."""
     # Imports leave a million lasting objects, and sweeping them is a fifth of a small run.
     gc.set_threshold(2_000_000)
-    atexit.register(gc.freeze)
     # We run BLAS on one thread, and its idle ones would spin on our cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.meta_path.insert(0, _OnFirstUse)
+    status: Any = 1
+    atexit.register(lambda: gc.freeze() if status else _leave_now())  # after every later handler
+    try:
+        yield
+    except SystemExit as request:
+        status = request.code
+        raise
+
+
+def _leave_now() -> None:
+    """Threads are joined and files closed by now, and taking the modules apart is a tenth of a small run."""
+    with suppress(OSError, ValueError, AttributeError):  # the usual exit then reports the stream
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
