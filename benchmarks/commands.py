@@ -16,11 +16,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import polars as pl
 from common import DATA, THREADS, print_header, print_row
 from peers import N_CLUSTERS, PEERS, QUERY
+from sklearn.metrics import normalized_mutual_info_score
 
 import textkin
 
@@ -31,19 +33,22 @@ COMMANDS = {
     "explain": "explain data.csv 0 1 -o result.csv",
     "dedupe": "dedupe data.csv -o result.csv",
     "cluster": f"cluster data.csv -k {N_CLUSTERS} -o result.csv",
+    "fast": "train data.csv --effort fast -o model.textkin",
     "train": "train data.csv -o model.textkin",
     "predict": "predict model.textkin data.csv -o result.csv",
     "compare": "compare data.csv --learner knn --measure cosine --measure euclidean --measure manhattan",
     "stream": "stream state data.jsonl",
 }
-TITLES = {"query": "similar --query", "to": "similar --to"}
-LABELLED = {"train", "predict", "compare"}
+TITLES = {"query": "similar --query", "to": "similar --to", "fast": "train --effort fast"}
+TRAINING = {"fast", "train"}
+LABELLED = {*TRAINING, "predict", "compare"}
 MOST_ROWS = {"compare": 10_000, "stream": 10_000}  # past these, the two sides take many minutes
 WARMING_ROWS, HELD_OUT_ROWS, SLOW_SECONDS = 200, 5_000, 10
 
 
 def ours(job):
-    return [sys.executable, "-m", "textkin", *shlex.split(COMMANDS[job]), "--jobs", str(THREADS)], {}
+    limit = [] if os.cpu_count() == THREADS else ["--jobs", str(THREADS)]  # finding the cores takes time too
+    return [sys.executable, "-m", "textkin", *shlex.split(COMMANDS[job]), *limit], {}
 
 
 def peer(job):
@@ -82,19 +87,33 @@ def prepare(root, corpus, size, is_labelled):
     return folder
 
 
-def accuracies(folder):
-    truth, found = pl.read_csv(folder / "held-out" / "data.csv", infer_schema=False)["label"], []
-    for side in (ours, peer) if len(truth) else ():
-        seconds(side, "predict", folder / "held-out")
-        predicted = pl.read_csv(folder / "held-out" / "result.csv", infer_schema=False)["prediction"]
-        found.append(f"{truth.eq_missing(predicted).mean():.1%}")
-    return " against ".join(found)
+def column(path, name):
+    return pl.read_csv(path, infer_schema=False)[name]
 
 
-def time_both(job, folder, repeats):
-    if job == "predict" and not (folder / "model.textkin").exists():
-        time_both("train", folder, 1)
-    return [seconds(side, job, folder, repeats) for side in (ours, peer)]
+def quality(side, job, folder):
+    """Of what `side` has just written."""
+    if job == "cluster":
+        labels, clusters = column(folder / "data.csv", "label"), column(folder / "result.csv", "cluster")
+        return f"NMI {normalized_mutual_info_score(labels, clusters):.3f}"
+    folder /= "held-out"
+    if job in TRAINING and len(truth := column(folder / "data.csv", "label")):
+        seconds(side, "predict", folder)
+        return f"accuracy {truth.eq_missing(column(folder / 'result.csv', 'prediction')).mean():.1%}"
+    return ""
+
+
+@cache
+def measure(side, job, folder, repeats):
+    if job == "predict":
+        measure(side, "train", folder, repeats)
+    return seconds(side, job, folder, repeats), quality(side, job, folder)
+
+
+def measure_both(job, folder, repeats):
+    return measure(ours, job, folder, repeats), measure(
+        peer, "train" if job == "fast" else job, folder, repeats
+    )
 
 
 def main():
@@ -115,24 +134,19 @@ def main():
         .sample(fraction=1, shuffle=True, seed=0)
     )
     corpora = {"posts": posts, "titles": posts.with_columns(pl.col("text").str.split("\n").list.first())}
-    print_header("Command", "Texts", "Rows", "textkin", "Script", "Ratio", "Accuracy")
+    print_header("Command", "Texts", "Rows", "textkin", "Script", "Ratio", "textkin's answer", "Script's")
     with tempfile.TemporaryDirectory() as root:
-        for job in settings.jobs:
+        for job in (job for job in COMMANDS if job in settings.jobs):
             for texts in settings.texts:
                 place, corpus = Path(root, texts), corpora[texts]
-                time_both(job, prepare(place, corpus, WARMING_ROWS, job in LABELLED), 1)
+                measure_both(job, prepare(place / "warming", corpus, WARMING_ROWS, job in LABELLED), 1)
                 for size in sorted(
                     {min(size, MOST_ROWS.get(job, size), len(corpus)) for size in settings.sizes}
                 ):
                     folder = prepare(place, corpus, size, job in LABELLED)
-                    mine, theirs = time_both(job, folder, settings.repeats)
+                    (mine, my_answer), (theirs, their_answer) = measure_both(job, folder, settings.repeats)
                     figures = f"{size:,}", f"{mine:.2f} s", f"{theirs:.2f} s", f"{theirs / mine:.1f}"
-                    print_row(
-                        f"`{TITLES.get(job, job)}`",
-                        texts,
-                        *figures,
-                        accuracies(folder) if job == "train" else "",
-                    )
+                    print_row(f"`{TITLES.get(job, job)}`", texts, *figures, my_answer, their_answer)
 
 
 if __name__ == "__main__":
