@@ -10,6 +10,8 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import DISTANCES, ranked
+from scipy.spatial.distance import cdist
+from sklearn.preprocessing import normalize
 
 import textkin as tk
 from textkin.engine import coarse_tiles, elementary, results, tiles
@@ -145,3 +147,21 @@ def test_too_many_pairs_are_refused(name, threshold, monkeypatch):
     assert len(tk.pairs(["the same words"] * 40, threshold, name).left) == 780
     with pytest.raises(tk.InputError, match="over 1,000 pairs"):
         tk.pairs(["the same words"] * 50, threshold, name)
+
+
+@pytest.mark.parametrize("name", ["euclidean", "manhattan", "pearson"])
+@pytest.mark.parametrize("weights", ["counts", "unit rows", "signed queries"])
+def test_short_rows_find_neighbours_that_share_no_term(name, weights, monkeypatch):
+    monkeypatch.setattr(tiles, "_CACHE_BYTES", 1000)
+    rng = np.random.default_rng(0)
+    rows = sp.random_array((1500, 1200), density=0.002, rng=rng, format="csr")
+    rows.data = np.ceil(3 * rows.data)
+    rows = normalize(rows, "l1") if weights == "unit rows" else rows
+    queries = -rows[:200] if weights == "signed queries" else None
+    metric = {"euclidean": "euclidean", "manhattan": "cityblock", "pearson": "correlation"}[name]
+    scores = cdist((rows[:200] if queries is None else queries).toarray(), rows.toarray(), metric)
+    scores = (1 - scores if name == "pearson" else scores).round(10)
+    allowed = np.isfinite(scores) & (queries is not None or ~np.eye(200, 1500, dtype=bool))
+    expected, found = ranked(scores, allowed, 12, name in DISTANCES), tk.nearest(rows, queries, 12, name)
+    assert_allclose(found.scores[:200], expected[1], atol=1e-9)
+    assert_array_equal(found.indices[:200], expected[0])

@@ -120,7 +120,7 @@ def test_settings_agree_with_the_definition(name, measure):
 @pytest.mark.parametrize("name", ["cosine", "euclidean", "manhattan", "pearson"])
 @pytest.mark.parametrize("density", [0.05, 0.9])
 def test_signed_rows(name, density, monkeypatch):
-    monkeypatch.setattr(tiles, "_BLAS_TILE", 16)
+    monkeypatch.setattr(index, "_BLAS_TILE", 16)
     counts = random_counts(4, density=density)
     check_all_three_calls(name, counts * np.random.default_rng(0).choice([-1, 1], counts.shape), None)
 

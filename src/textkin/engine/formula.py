@@ -59,6 +59,8 @@ class Formula:
     """Whether `term` is worth a vectorised pass of its own."""
     symmetric: bool = False
     """True lets a self-join score each pair once."""
+    favours_small_stats: bool = False
+    """Among non-negative rows, a shared term brings two closer, and without one a smaller statistic does."""
     least_cosine: Callable[[float], float] | None = None
     """For a similarity: the least cosine of two rows that reach a given score. It allows prefix filtering."""
 

@@ -14,7 +14,16 @@ from textkin.engine.prefix import PrefixFilter, prefix_filter
 from textkin.engine.results import Neighbors, Pairs, check_pair_count, drain, in_order, within_limit
 from textkin.engine.rows import Rows
 from textkin.engine.screen_index import ScreenIndex
-from textkin.engine.tiles import Scratch, Tile, build_tile, growing, new_scratch, tile_size, tile_spans
+from textkin.engine.tiles import (
+    Scratch,
+    Tile,
+    build_tile,
+    growing,
+    new_scratch,
+    tile_size,
+    tile_spans,
+    with_reserves,
+)
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans
 
 _QUERY_BLOCK = 512
@@ -103,7 +112,10 @@ class VectorIndex:
         if own and queries is self.rows and is_long and self.formula.symmetric:
             self._join_with_itself(leaders, dtype)
         else:
-            self._scan(queries, dtype, partial(_offer_tiles, own, leaders, 0))
+            tiles = self._tiles_in(dtype)
+            if self._is_short and self.formula.favours_small_stats and queries.values.min(initial=1) > 0:
+                tiles = [with_reserves(tile, k + own) for tile in tiles]
+            self._scan(queries, dtype, partial(_offer_tiles, own, leaders, 0), tiles=tiles)
 
         def decide(span: tuple[int, int]) -> None:
             lengths = np.diff(queries.indptr[span[0] : span[1] + 1])
@@ -210,12 +222,17 @@ class VectorIndex:
 
     @cached_property
     def _is_short(self) -> bool:
-        """Whether a typical row shares a term with few others, judging by the first rows."""
+        """Whether a typical row shares a term with few others, judging by the first, and the rest can be skipped."""
         n_rows = min(self.rows.size, 2048)
-        if self._blas or not self.formula.needs_overlap or n_rows < _QUERY_BLOCK:
+        if self._blas or n_rows < _QUERY_BLOCK:
+            return False
+        if not (
+            self.formula.needs_overlap
+            or (self.formula.favours_small_stats and self.rows.values.min(initial=1) > 0)
+        ):
             return False
         frequencies = np.bincount(self.rows.terms[: self.rows.indptr[n_rows]].view(np.int32))
-        return bool(frequencies @ (frequencies - 1) < _FEW_TOUCHED * n_rows**2)
+        return bool(frequencies @ (frequencies - 1) < _FEW_TOUCHED * self.formula.n_sums * n_rows**2)
 
     def _precision(self, queries: Rows) -> type:
         return np.float32 if queries.fits_float32 and self.rows.fits_float32 else np.float64

@@ -4,15 +4,14 @@ Tile scores, usually float32, only screen. Whatever could belong in the answer, 
 rounding error, is scored again in float64 from the two rows.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from textkin.engine.intrinsics import MASK_BITS, above, call, trailing_zeros
+from textkin.engine.intrinsics import LANES, MASK_BITS, above, call, load_lanes, store_lanes, trailing_zeros
 from textkin.runtime.jit import inlined, kernel
 
-_SPARSE_SHARE = 6  # below one visit per this many documents, finishing only the touched ones is quicker
+_SPARSE_SHARE = 6  # below one visit per this many sums, finishing only the touched documents is quicker
 _GRID = 1e12
 
 
@@ -21,8 +20,14 @@ def on_grid(key: Any, bounded: bool) -> Any:
     """Round to 12 digits, so that scores that are equal on paper tie, and 0.8 passes a threshold of 0.8."""
     if bounded:
         return np.rint(key * _GRID) / _GRID
-    split = key * 8193.0  # Veltkamp's splitting drops the low 13 bits
-    return split - (split - key) if math.isfinite(split) else key
+    return short_form(key) if abs(key) < 1e304 else key
+
+
+@inlined
+def short_form(number: Any) -> Any:
+    """Without the low 13 bits, by Veltkamp's splitting."""
+    split = number * 8193.0
+    return split - (split - number)
 
 
 @inlined
@@ -74,13 +79,10 @@ def score_tile(code: Any, queries: Any, q: int, tile: Any, products: Any, scratc
     else:
         postings = tile.starts, tile.stops, tile.docs, tile.values, tile.size, len(tile.stats)
         visits = call(code.accumulate, (terms, values, *postings, sums, scratch.parts))
-        if code.needs_overlap and visits * _SPARSE_SHARE < tile.size:
-            sums, stats, count, packed = (
-                scratch.parts,
-                scratch.touched_stats,
-                _pack(terms, tile, scratch),
-                True,
-            )
+        if code.needs_overlap or len(tile.reserves):
+            packed = (visits + len(tile.reserves)) * _SPARSE_SHARE < tile.size * len(sums)
+        if packed:
+            sums, stats, count = scratch.parts, scratch.touched_stats, _pack(terms, tile, scratch)
     call(code.finish, (sums, stats, count, queries.stats[q], code.setting, scratch.keys))
     for i in range(count, (count + MASK_BITS - 1) & -MASK_BITS):
         scratch.keys[i] = -np.inf
@@ -88,24 +90,33 @@ def score_tile(code: Any, queries: Any, q: int, tile: Any, products: Any, scratc
 
 
 @inlined
-def _pack(terms: Any, tile: Any, scratch: Any) -> Any:
-    """Move the sums of the documents that these terms touched to the front of scratch.parts.
+def _pack(terms: Any, tile: Any, scratch: Any) -> int:
+    """Move the sums of the untouched reserves, then of the touched documents, to the front of scratch.parts.
 
-    A document's second visit finds zeros, which finish as no match.
+    A document's second visit finds zeros, and must finish as no match.
     """
-    count = np.uint64(0)
+    count, touched, stats = 0, scratch.touched, scratch.touched_stats
+    for doc in tile.reserves:
+        touched[count] = doc
+        count += scratch.sums[0, doc] == 0
+    n_reserves = count
     for term in terms:
         if term >= len(tile.stops):
             break
-        for p in range(np.uint64(tile.starts[term]), np.uint64(tile.stops[term])):
-            doc = tile.docs[p]
-            scratch.touched[count], scratch.touched_stats[count] = doc, tile.stats[doc]
-            scratch.parts[0, count], scratch.sums[0, doc] = scratch.sums[0, doc], 0
-            count += np.uint64(1)
-    for s in range(1, len(scratch.sums)):
-        for i in range(count):
-            scratch.parts[s, i], scratch.sums[s, scratch.touched[i]] = scratch.sums[s, scratch.touched[i]], 0
-    return np.int64(count)
+        start, length = np.int64(tile.starts[term]), np.int64(tile.stops[term]) - tile.starts[term]
+        for at in range(0, length, LANES):
+            store_lanes(touched, count + at, load_lanes(tile.docs, start + at))
+        count += length
+    for s in range(len(scratch.sums)):
+        sums, parts = scratch.sums[s], scratch.parts[s]
+        for i in range(np.uint64(count)):
+            doc = touched[i]
+            parts[i], sums[doc] = sums[doc], 0
+    for i in range(np.uint64(count)):  # apart, so as not to push the sums out of the cache
+        stats[i] = tile.stats[touched[i]]
+    for i in range(np.uint64(n_reserves), np.uint64(count if len(tile.reserves) else 0)):
+        stats[i] = stats[i] if scratch.parts[0, i] else np.nan
+    return count
 
 
 @inlined

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textkin.engine.formula import PAD, Formula
-from textkin.engine.intrinsics import MASK_BITS
+from textkin.engine.intrinsics import LANES, MASK_BITS
 from textkin.engine.rows import Rows
+from textkin.engine.scan import short_form
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import spans
 
@@ -29,6 +30,8 @@ class Tile(NamedTuple):
     docs: np.ndarray
     values: np.ndarray
     stats: np.ndarray
+    reserves: np.ndarray = np.empty(0, np.uint16)
+    """If any: a search needs no document but these and those that share a term with the query."""
 
 
 class Scratch(NamedTuple):
@@ -62,7 +65,7 @@ def build_tile(rows: Rows, span: tuple[int, int], n_terms: int, formula: Formula
     _lay_out(
         rows.terms[rows.indptr[first] : rows.indptr[stop]], size, size // (3 if formula.costly else 6), starts
     )
-    room = int(starts[-1]) + PAD
+    room = int(starts[-1]) + max(PAD, LANES)
     postings = np.empty(room, np.uint16), np.full(room, np.nan, dtype)
     tile = Tile(first, size, starts, starts[1:], *postings, np.empty(size, dtype))
     _post(rows, tile, starts.copy())
@@ -94,6 +97,14 @@ def _post(rows: Any, tile: Any, ends: Any) -> None:
                 ends[term] += 1
 
 
+def with_reserves(tile: Tile, count: int) -> Tile:
+    """The documents with the smallest statistics, the lower first among those that are equal on paper."""
+    stats = short_form(tile.stats)
+    last = np.partition(stats, min(count, tile.size) - 1)[min(count, tile.size) - 1]
+    docs = np.flatnonzero(~(stats > last))
+    return tile._replace(reserves=docs[np.argsort(stats[docs], kind="stable")[:count]].astype(np.uint16))
+
+
 def growing(tile: Tile, rows: Rows, step: int) -> Iterator[tuple[int, Tile]]:
     """The tile's first `step` documents, then its first 2 * `step`, and so on; each with its first new row."""
     stops = tile.starts[:-1].copy()
@@ -121,5 +132,5 @@ def new_scratch(size: int, n_sums: int, dtype: Any) -> Scratch:
     width = (size // MASK_BITS + 1) * MASK_BITS
     room = aligned_zeros((2 * n_sums + 2, width), dtype)
     sums, parts = room[:n_sums], room[n_sums:-2]
-    touched, peaks = np.empty(width, np.uint16), np.empty(MASK_BITS, dtype)
+    touched, peaks = np.empty(width + LANES, np.uint16), np.empty(MASK_BITS, dtype)
     return Scratch(sums, parts, room[-2], touched, room[-1], peaks, np.empty((n_sums, 1)))

@@ -50,7 +50,7 @@ class Euclidean(DotMeasure):
     source = "Maher & Joshi"
     bounds = (0, math.inf)
     metric = "yes"
-    is_distance = signed = has_origin = squared = by_default = True
+    is_distance = signed = has_origin = squared = by_default = favours_small_stats = True
     weighting = "tf"
 
     @staticmethod
@@ -72,7 +72,7 @@ class Manhattan(VectorMeasure):
     source = "Minkowski's L1"
     bounds = (0, math.inf)
     metric = "yes"
-    is_distance = signed = has_origin = by_default = True
+    is_distance = signed = has_origin = by_default = favours_small_stats = True
     norm = "l1"
     costly = False
 
@@ -131,7 +131,7 @@ class Pearson(DotMeasure):
     definition = "the correlation of a and b over all terms"
     source = "Huang 2008"
     bounds = (-1, 1)
-    signed = by_default = True
+    signed = by_default = favours_small_stats = True
 
     @staticmethod
     def normalise(totals: np.ndarray, squares: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:

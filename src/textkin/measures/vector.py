@@ -71,7 +71,9 @@ class VectorMeasure(Measure):
             self.costly,
             # Only for our own measures: a user may have left the default by mistake.
             symmetric=self.symmetric and kind.__module__.startswith("textkin."),
-            least_cosine=vars(kind).get("least_cosine"),  # not inherited, as a subclass may score otherwise
+            # Not inherited, as a subclass may score otherwise.
+            favours_small_stats=vars(kind).get("favours_small_stats", False),
+            least_cosine=vars(kind).get("least_cosine"),
         )
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
