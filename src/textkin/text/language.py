@@ -59,7 +59,10 @@ def detect_language(texts: list[str]) -> str | None:
     ]
     blocks, words = scan(sample, CHARACTERS, 1)
     totals = term_totals(blocks, len(words.bounds))
-    n_words = totals[~np.fromiter(map(str.isdigit, words.strings()), bool)].sum()
+    unsure = ((words.data[words.bounds[:, 0]] - ord("a")) >= 26).nonzero()[0]  # the rest begin with a to z
+    n_words = totals.sum() - totals[unsure] @ np.fromiter(
+        map(str.isdigit, words.take(unsure).strings()), bool
+    )
 
     lexicon, belongs, is_long = _function_words()
     rows = lexicon.find(words)

@@ -8,13 +8,14 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 
 from textkin.runtime.jit import inlined, kernel
-from textkin.runtime.threads import run_blocks, thread_count
+from textkin.runtime.threads import run_blocks
 from textkin.text.scripts import NEXT_DOCUMENT, simplify
 from textkin.text.spans import PADDING, Spans, checked_size, distinct, pool, sort
 
 # A block's buffers and hash table should stay in a core's own cache.
 _BLOCK_CHARACTERS = 1 << 20
-_WORTH_A_THREAD = 1 << 17
+# With several blocks, one thread's Python overlaps the others' kernels.
+_FEWEST_BLOCKS, _WORTH_A_THREAD = 4, 1 << 17
 _DROPPED = np.array([-1], np.int32)
 _APOSTROPHE = ord("'")
 _EACH_BYTE = 0x0101010101010101
@@ -75,20 +76,16 @@ def scan(
     texts: list[str], unspaced: int, n_jobs: int | None, sentences: bool = False
 ) -> tuple[list[Block], Spans]:
     """At least one block, and the distinct words. `unspaced` is one of the choices in `scripts`."""
-    return unite(
-        run_blocks(lambda group: _scan_block(group, unspaced, sentences), _groups(texts, n_jobs), n_jobs)
-    )
+    return unite(run_blocks(lambda group: _scan_block(group, unspaced, sentences), _groups(texts), n_jobs))
 
 
-def _groups(texts: list[str], n_jobs: int | None) -> list[list[str]]:
-    """Runs of about equal length, as many for each thread. Counts are exact, so the cuts change no result."""
+def _groups(texts: list[str]) -> list[list[str]]:
+    """Runs of texts, of about equal length."""
     if len(texts) < 2:
         return [texts]
     ends = (np.fromiter(map(len, texts), np.int64, len(texts)) + 1).cumsum()
     total = int(ends[-1])
-    n_groups = -(-total // _BLOCK_CHARACTERS)
-    if (most := total // _WORTH_A_THREAD) > n_groups:
-        n_groups = min(n_groups + -n_groups % thread_count(n_jobs), most)
+    n_groups = max(-(-total // _BLOCK_CHARACTERS), min(_FEWEST_BLOCKS, total // _WORTH_A_THREAD))
     if n_groups == 1:
         return [texts]
     cuts = ends.searchsorted([total * i // n_groups for i in range(n_groups + 1)], "right").tolist()
