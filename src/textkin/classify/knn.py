@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from textkin.classify.base import Classifier
 from textkin.classify.targets import Targets
@@ -17,11 +16,12 @@ _TINY, _LEAST_FLOAT = 1e-12, np.finfo(float).tiny
 
 def count_votes(indices: np.ndarray, weights: np.ndarray, targets: Targets) -> np.ndarray:
     """For each list of neighbours, the total weight behind each class."""
-    if targets.is_multilabel:
-        queries, ranks = np.nonzero(indices >= 0)
-        entries = weights[queries, ranks], (queries, indices[queries, ranks])
-        return sp.csr_array(entries, (len(indices), len(targets.codes))) @ targets.codes
     queries, weights = np.arange(len(indices))[:, None], np.where(indices >= 0, weights, 0)
+    if targets.is_multilabel:
+        votes = np.zeros((len(indices), len(targets.classes)))
+        for voters, weight in zip(indices.T, weights.T, strict=True):
+            np.add(votes, weight[:, None], out=votes, where=targets.codes[voters])
+        return votes
     shape = len(indices), len(targets.classes)
     votes = np.bincount(
         (queries * shape[1] + targets.codes[indices]).ravel(), weights.ravel(), shape[0] * shape[1]

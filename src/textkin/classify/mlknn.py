@@ -9,6 +9,9 @@ from textkin.classify.knn import count_votes
 from textkin.classify.targets import Targets
 from textkin.measures.space import Points
 from textkin.runtime.settings import check_number, check_whole
+from textkin.runtime.threads import spans
+
+_BLOCK_VOTES = 2**17
 
 
 class MLkNN(Classifier):
@@ -38,17 +41,23 @@ class MLkNN(Classifier):
     def _learn(self, points: Points, targets: Targets) -> None:
         k, s = check_whole("n_neighbors", self.n_neighbors), check_number("smoothing", self.smoothing, 1e-12)
         self.points_ = points
-        has_label, n_labels = targets.indicator, len(targets.classes)
-        tallies = np.zeros((2, n_labels, min(k, len(points)) + 1))
-        np.add.at(tallies, (has_label.astype(int), np.arange(n_labels), self._carriers(None)), 1)
+        shape = 2, len(targets.classes), min(k, len(points)) + 1
+        neighbors, tallies = self._neighbors(None), np.zeros(shape)
+        for rows in (slice(*span) for span in spans(len(points), max(1, _BLOCK_VOTES // max(1, shape[1])))):
+            cells = (targets[rows].indicator * shape[1] + np.arange(shape[1])) * shape[2] + self._carriers(
+                neighbors[rows]
+            )
+            tallies += np.bincount(cells.ravel(), minlength=tallies.size).reshape(shape)
         totals = tallies.sum(axis=2, keepdims=True)
         joint = (s + totals) / (2 * s + len(points)) * (s + tallies) / (s * (k + 1) + totals)
         self.posteriors_ = joint[1] / joint.sum(axis=0)
 
-    def _carriers(self, queries: Points | None) -> np.ndarray:
-        indices = self.points_.nearest(queries, min(self.n_neighbors, len(self.points_))).indices
+    def _neighbors(self, queries: Points | None) -> np.ndarray:
+        return self.points_.nearest(queries, min(self.n_neighbors, len(self.points_))).indices
+
+    def _carriers(self, indices: np.ndarray) -> np.ndarray:
         return count_votes(indices, np.ones(indices.shape), self.targets_).astype(int)
 
     def _probabilities(self, points: Points) -> np.ndarray:
-        chances = self.posteriors_[np.arange(len(self.classes_)), self._carriers(points)]
+        chances = self.posteriors_[np.arange(len(self.classes_)), self._carriers(self._neighbors(points))]
         return chances if self.targets_.is_multilabel else chances / chances.sum(axis=1, keepdims=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -48,9 +49,9 @@ class Targets:
     @classmethod
     def of_lists(cls, labels: Any) -> Self:
         rows = [row if isinstance(row, _COLLECTIONS) else () for row in labels]
-        for number, row in enumerate(rows):
-            if is_missing(row).any():
-                raise InputError(f"a label of row {number} is missing (None or NaN); drop it from the list")
+        if (missing := is_missing(chain.from_iterable(rows))).any():
+            number = np.repeat(range(len(rows)), list(map(len, rows)))[missing.argmax()]
+            raise InputError(f"a label of row {number} is missing (None or NaN); drop it from the list")
         from sklearn.preprocessing import MultiLabelBinarizer
 
         binarizer = MultiLabelBinarizer()
