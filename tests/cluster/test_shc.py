@@ -54,6 +54,13 @@ def members(model):
     return [set(np.flatnonzero(column)) for column in model.memberships_.toarray().T]
 
 
+def test_growing_the_corpus_in_stages_changes_nothing(monkeypatch):
+    rows = distinct_counts(0)
+    expected = tk.SHC(overlap=True).fit(rows)
+    monkeypatch.setattr("textkin.evaluate.blocks._PANEL", 7)
+    assert members(tk.SHC(overlap=True).fit(rows)) == members(expected)
+
+
 def test_worked_example():
     model = tk.SHC(0.4, overlap=True).fit(WORKED)
     assert members(model) == [{0, 2}, {1, 2}, {3}]

@@ -104,6 +104,8 @@ class Agglomerative(PairClusterer):
 def _with_every_document(merges: Merges, places: np.ndarray) -> Merges:
     """Merges of distinct documents as merges of rows: copies join at height 0, and blank rows at the top."""
     kept, blanks = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
+    if len(places) == len(kept) == len(merges.left) + 1:
+        return merges
     firsts = kept[np.unique(places[kept], return_index=True)[1]]
     copies = np.setdiff1d(kept, firsts)
     root, blanks = (kept[:1], blanks) if len(kept) else (blanks[:1], blanks[1:])

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from textkin.cluster.histogram_rule import HistogramClusters
 from textkin.cluster.pair_base import PairClusterer
 from textkin.errors import InputError
-from textkin.evaluate.blocks import score_rows
+from textkin.evaluate.blocks import score_rows, scores_with_earlier
 from textkin.evaluate.copies import Distinct, rereadable
 from textkin.evaluate.histograms import THRESHOLD_SAMPLE, default_threshold
 from textkin.measures.space import Points
@@ -111,8 +111,8 @@ class SHC(PairClusterer):
         if known < THRESHOLD_SAMPLE:
             self.threshold_ = default_threshold(points) if self.threshold is None else self.threshold
             clusters.threshold = points.measure.closeness(self.threshold_)
-        for doc, scores in enumerate(score_rows(points, points[known:]), known):
-            clusters.insert(scores[:doc])
+        for scores in scores_with_earlier(points, known):
+            clusters.insert(scores)
         for _ in range(_REASSIGNMENT_PASSES if self.reassign else 0):
             if not sum(clusters.reassign(*entry) for entry in enumerate(score_rows(points, points))):
                 break

@@ -13,7 +13,7 @@ from textkin.runtime.threads import run_blocks, spans, thread_count
 
 Result = TypeVar("Result")
 
-_PANEL, _HEIGHT = 2048, 256
+_PANEL, _HEIGHT, _STAGES = 2048, 256, 6
 _BLOCK_SCORES = 2**21
 
 
@@ -30,6 +30,11 @@ def lowered(closeness: float) -> float:
     return closeness - 1e-12 * abs(closeness)
 
 
+def _part(points: Points, first: int, stop: int) -> Points:
+    """The whole stays itself, and so keeps its prepared rows and its index."""
+    return points if stop - first == len(points) else points[first:stop]
+
+
 def upper_blocks(points: Points, work: Callable[[int, int, np.ndarray], Result]) -> Iterator[Result]:
     """`work(first row, first column, scores)` on blocks that cover the diagonal and all above it, once.
 
@@ -38,11 +43,12 @@ def upper_blocks(points: Points, work: Callable[[int, int, np.ndarray], Result])
     """
 
     def score(panel: Points, first_column: int, rows: tuple[int, int]) -> Result:
-        return work(rows[0], first_column, panel.block(points[slice(*rows)]))
+        return work(rows[0], first_column, panel.block(_part(points, *rows)))
 
     for first, stop in spans(len(points), _PANEL):
-        panel = points[first:stop]
-        panel.block(panel[:1])  # builds the index before the threads share it
+        panel = _part(points, first, stop)
+        if stop > _HEIGHT:
+            panel.block(panel[:1])  # builds the index before the threads share it
         yield from run_blocks(partial(score, panel, first), spans(stop, _HEIGHT), points.space.n_jobs)
 
 
@@ -51,7 +57,9 @@ def score_blocks(corpus: Points, queries: Points) -> Iterator[tuple[slice, np.nd
     height, n_jobs = max(1, _BLOCK_SCORES // max(1, len(corpus))), corpus.space.n_jobs
     runs = [slice(*span) for span in spans(len(queries), height)]
     for first, stop in spans(len(runs), 2 * thread_count(n_jobs)):
-        blocks = run_blocks(lambda rows: corpus.block(queries[rows]), runs[first:stop], n_jobs)
+        blocks = run_blocks(
+            lambda rows: corpus.block(_part(queries, rows.start, rows.stop)), runs[first:stop], n_jobs
+        )
         yield from zip(runs[first:stop], blocks, strict=True)
 
 
@@ -59,3 +67,15 @@ def score_rows(corpus: Points, queries: Points) -> Iterator[np.ndarray]:
     """Each query's closeness to all of `corpus`, in order."""
     for _, block in score_blocks(corpus, queries):
         yield from corpus.measure.closeness(block)
+
+
+def scores_with_earlier(points: Points, first: int) -> Iterator[np.ndarray]:
+    """For each document from `first` on, its closeness to those before it.
+
+    The corpus grows in a few stages, which spares most of the scores with later documents.
+    """
+    height = max(_PANEL, -(-len(points) // _STAGES))
+    for start in range(first, len(points), height):
+        stop = min(start + height, len(points))
+        for doc, scores in enumerate(score_rows(_part(points, 0, stop), _part(points, start, stop)), start):
+            yield scores[:doc]
