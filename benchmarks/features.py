@@ -3,6 +3,8 @@
 Seeded samples of Reddit posts (long) and of their titles (short), two threads on each side, from text to the
 answer. A cell gives textkin's seconds and the speed-up. It has no speed-up where there is no peer, or where
 the peer would need over about 30 s or 8 GB (†); a dash means that textkin would. Words choose features.
+Learners are fitted and then predict up to 1,000 other texts. Beyond `Vectorizer`, textkin also detects the
+language and stems, and the peers only drop English stop words.
 """
 
 import argparse
@@ -41,7 +43,7 @@ class Sample:
 
     def __init__(self, table, length, size):
         texts = table["text"] if length == "long" else table["text"].str.split("\n").list.first()
-        self.length, self.size = length, size
+        self.length, self.size = length, min(size, len(table))
         self.texts, self.new = texts[:size].to_list(), texts[-min(size, N_NEW) :].to_list()
         self.labels = table["label"][:size].to_list()
 
@@ -59,6 +61,11 @@ class Sample:
         rows = rng.standard_normal((self.size, width), np.float32)
         rows += rng.standard_normal((codes.max() + 1, width), np.float32)[codes] / 2
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    @cached_property
+    def vectorizers(self):
+        ours = tk.Vectorizer(**JOBS).fit(self.texts)
+        return ours, TfidfVectorizer(vocabulary=ours.vocabulary_).fit(self.new)  # as wide, and fitted sooner
 
     @cached_property
     def knn_models(self):
@@ -92,9 +99,16 @@ feature("`Vectorizer`, bigrams", "scikit-learn", peer_most=(20_000, np.inf))(
 
 @feature("`Vectorizer.transform`", "scikit-learn")
 def transform(sample):
-    ours = tk.Vectorizer(**JOBS).fit(sample.texts)
-    peer = TfidfVectorizer(vocabulary=ours.vocabulary_).fit(sample.new)  # the same work, fitted sooner
-    return partial(ours.transform, sample.texts), partial(peer.transform, sample.texts)
+    return [partial(model.transform, sample.texts) for model in sample.vectorizers]
+
+
+def one_at_a_time(method, sample):
+    return lambda: [method([text]) for text in sample.new[:100]]
+
+
+@feature("`Vectorizer`, 100 texts one by one", "scikit-learn")
+def transform_one_by_one(sample):
+    return [one_at_a_time(model.transform, sample) for model in sample.vectorizers]
 
 
 def top_n(texts, k, **settings):
@@ -166,7 +180,7 @@ def knn(sample):
 
 @feature("`KNNClassifier`, 100 texts one by one", "scikit-learn")
 def one_by_one(sample):
-    return [lambda m=model: [m.predict([text]) for text in sample.new[:100]] for model in sample.knn_models]
+    return [one_at_a_time(model.predict, sample) for model in sample.knn_models]
 
 
 @feature("`Rocchio`", "scikit-learn and SciPy")
@@ -230,8 +244,8 @@ for model, most in [
 ]:
     feature(f"`{type(model).__name__}`", most=most)(lambda sample, m=model: [partial(m.fit, sample.texts)])
 
-for name in ("suffix-tree", "phrase"):
-    feature(f"`nearest`, {name}", most=(20_000, np.inf))(
+for name, most in [("suffix-tree", np.inf), ("phrase", 20_000)]:
+    feature(f"`nearest`, {name}", most=most)(
         lambda sample, name=name: [partial(tk.nearest, sample.texts, measure=name, **JOBS)]
     )
 
@@ -289,10 +303,11 @@ def main():
     parser.add_argument("words", nargs="*", help="run the features whose names hold one of these")
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     parser.add_argument("--lengths", nargs="+", choices=["short", "long"], default=["short", "long"])
+    parser.add_argument("--corpus", default="reddit-selfposts", help="short texts are its first lines")
     arguments = parser.parse_args()
     logging.getLogger("textkin").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", "The number of unique classes")
-    table = pl.read_parquet(DATA / "reddit-selfposts.parquet").sample(fraction=1, shuffle=True, seed=0)
+    table = pl.read_parquet(DATA / f"{arguments.corpus}.parquet").sample(fraction=1, shuffle=True, seed=0)
     samples = [Sample(table, length, size) for length in arguments.lengths for size in arguments.sizes]
     print_header("Feature", "Peer", *(f"{sample.size:,} {sample.length}" for sample in samples))
     for name, (peer, *job) in FEATURES.items():
