@@ -4,14 +4,25 @@ A table has a float32 row of LANES values per term or per document, so each stor
 costs one vector instruction, whatever the number of problems.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from scipy import sparse
 
-from textkin.engine.intrinsics import LANES, add_scaled, intrinsic, load_lanes, store_lanes
+from textkin.engine.intrinsics import (
+    LANES,
+    add_scaled,
+    intrinsic,
+    load_lanes,
+    prefetch,
+    same_lanes,
+    store_lanes,
+)
 from textkin.runtime.jit import inlined, kernel
+
+_AHEAD = 48  # entries
 
 
 class Entries(NamedTuple):
@@ -34,10 +45,10 @@ def new_table(n_rows: int) -> np.ndarray:
     return room[start : start + n_rows * LANES].reshape(n_rows, LANES)
 
 
-def row_products(matrix: Entries, by_term: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """matrix[rows] @ by_term."""
-    products = new_table(len(rows))
-    _row_products(*matrix, np.ascontiguousarray(by_term, np.float32), rows, products)
+def row_products(matrix: Entries, by_term: np.ndarray) -> np.ndarray:
+    """matrix @ by_term."""
+    products = new_table(len(matrix.indptr) - 1)
+    _row_products(*matrix, np.ascontiguousarray(by_term, np.float32), products)
     return products
 
 
@@ -82,24 +93,32 @@ def _widened(_: Any, halves: Any, like: Any) -> Any:
     return like(halves, like), generate
 
 
+@intrinsic(prefer_literal=True)
+def _repeated(_: Any, array: Any, offset: Any, count: Any, like: Any) -> Any:
+    """A constant `count` of values from a flat offset, over and over."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        vector = ir.VectorType(ir.FloatType(), count.literal_value)
+        some = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+        places = [lane % count.literal_value for lane in range(LANES)]
+        return builder.shuffle_vector(some, some, ir.VectorType(ir.IntType(32), LANES)(places))
+
+    return like(array, offset, count, like), generate
+
+
 @intrinsic
 def _times(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), lambda context, builder, signature, values: builder.fmul(*values)
 
 
-@inlined
-def _product(indptr: Any, terms: Any, values: Any, row: int, table: Any, out: Any, place: int) -> None:
-    """Add the row's product with `table` to out[place]."""
-    total = load_lanes(out, place * LANES)
-    for entry in range(indptr[row], indptr[row + 1]):
-        total = add_scaled(total, values[entry], load_lanes(table, terms[entry] * LANES))
-    store_lanes(out, place * LANES, total)
-
-
 @kernel
-def _row_products(indptr: Any, terms: Any, values: Any, table: Any, rows: Any, out: Any) -> None:
-    for place in range(len(rows)):
-        _product(indptr, terms, values, rows[place], table, out, place)
+def _row_products(indptr: Any, terms: Any, values: Any, table: Any, out: Any) -> None:
+    for row in range(len(out)):
+        total = load_lanes(out, row * LANES)
+        for entry in range(indptr[row], indptr[row + 1]):
+            total = add_scaled(total, values[entry], load_lanes(table, terms[entry] * LANES))
+        store_lanes(out, row * LANES, total)
 
 
 @kernel
@@ -125,52 +144,77 @@ def _column_sums(indptr: Any, terms: Any, values: Any, table: Any, rows: Any, ou
             store_lanes(out, at, add_scaled(load_lanes(out, at), values[entry], lanes))
 
 
-@kernel(reorder=True)
-def svm_pass(
-    indptr: np.ndarray,
-    terms: np.ndarray,
-    values: np.ndarray,
-    rows: np.ndarray,
-    signs: np.ndarray,
-    squared_scales: np.ndarray,
-    inverse_norms: np.ndarray,
-    ridge: np.float32,
-    bias_square: np.float32,
-    duals: np.ndarray,
-    weights: np.ndarray,
-    biases: np.ndarray,
-    is_close: np.ndarray,
-    scratch: np.ndarray,
-) -> float:
-    """One pass of dual coordinate descent on the squared hinge loss (Hsieh et al. 2008).
+@inlined
+def _prefetch_lanes(table: Any, row: int) -> None:
+    prefetch(table, row * LANES)
+    prefetch(table, row * LANES + LANES // 2)
+
+
+@cache
+def svm_pass(period: int) -> Any:
+    """The kernel for one pass of dual coordinate descent on the squared hinge loss (Hsieh et al. 2008).
 
     A lane sees row x as the unit vector z = r·(s∘x), and skips it where its sign is 0. `weights` holds s∘w,
     so that w·z = r·(weights·x) reads one table. `is_close` marks the rows near or inside some lane's
     margin. Returns the sum of the squared steps.
+
+    The scales repeat every `period` lanes, and `squared_scales` holds one period, which spares the cache.
     """
-    zero, one = np.float32(0), np.float32(1)
-    rate = one / (one + bias_square + ridge)
-    total = 0.0
-    for row in rows:
-        for lane in range(LANES):
-            scratch[lane] = 0
-        _product(indptr, terms, values, row, weights, scratch, 0)
-        moved = close = zero
-        for lane in range(LANES):
-            sign, dual, inverse_norm = signs[row, lane], duals[row, lane], inverse_norms[row, lane]
-            gradient = sign * (scratch[lane] * inverse_norm + biases[lane]) - one + ridge * dual
-            step = max(-dual, -gradient * rate) * sign * sign
-            duals[row, lane] = dual + step
-            biases[lane] += step * sign * bias_square
-            scratch[lane] = step * sign * inverse_norm
-            moved += step * step
-            close += sign * sign if gradient < np.float32(0.15) else zero
-        is_close[row] = close > 0
-        if moved > 0:
-            total += float(moved)
-            steps = load_lanes(scratch, 0)
+
+    def one_pass(
+        indptr: np.ndarray,
+        terms: np.ndarray,
+        values: np.ndarray,
+        rows: np.ndarray,
+        signs: np.ndarray,
+        squared_scales: np.ndarray,
+        inverse_norms: np.ndarray,
+        ridge: np.float32,
+        bias_square: np.float32,
+        duals: np.ndarray,
+        weights: np.ndarray,
+        biases: np.ndarray,
+        is_close: np.ndarray,
+        scratch: np.ndarray,
+    ) -> float:
+        zero, one, ahead = np.float32(0), np.float32(1), np.uint64(_AHEAD)
+        rate = one / (one + bias_square + ridge)
+        total = 0.0
+        for place in range(len(rows)):
+            # The rows come in no order and the tables outgrow the cache, so each thing is asked for early.
+            later = rows[min(place + 3, len(rows) - 1)]
+            prefetch(terms, indptr[later])
+            prefetch(values, indptr[later])
+            _prefetch_lanes(signs, later)
+            _prefetch_lanes(duals, later)
+            _prefetch_lanes(inverse_norms, later)
+            row, following = rows[place], rows[min(place + 1, len(rows) - 1)]
+            for entry in range(indptr[following], min(indptr[following] + ahead, indptr[following + 1])):
+                _prefetch_lanes(weights, terms[entry])
+            products, last = same_lanes(zero), indptr[row + 1] - np.uint64(1)
             for entry in range(indptr[row], indptr[row + 1]):
-                at = terms[entry] * LANES
-                change = _times(steps, load_lanes(squared_scales, at))
-                store_lanes(weights, at, add_scaled(load_lanes(weights, at), values[entry], change))
-    return total
+                _prefetch_lanes(weights, terms[min(entry + ahead, last)])
+                prefetch(squared_scales, terms[entry] * period)
+                products = add_scaled(products, values[entry], load_lanes(weights, terms[entry] * LANES))
+            store_lanes(scratch, 0, products)
+            moved = close = zero
+            for lane in range(LANES):
+                sign, dual, inverse_norm = signs[row, lane], duals[row, lane], inverse_norms[row, lane]
+                gradient = sign * (scratch[lane] * inverse_norm + biases[lane]) - one + ridge * dual
+                step = max(-dual, -gradient * rate) * sign * sign
+                duals[row, lane] = dual + step
+                biases[lane] += step * sign * bias_square
+                scratch[lane] = step * sign * inverse_norm
+                moved += step * step
+                close += sign * sign if gradient < np.float32(0.15) else zero
+            is_close[row] = close > 0
+            if moved > 0:
+                total += float(moved)
+                steps = load_lanes(scratch, 0)
+                for entry in range(indptr[row], indptr[row + 1]):
+                    at = terms[entry] * LANES
+                    change = _times(steps, _repeated(squared_scales, terms[entry] * period, period, steps))
+                    store_lanes(weights, at, add_scaled(load_lanes(weights, at), values[entry], change))
+        return total
+
+    return kernel(one_pass, reorder=True)

@@ -71,11 +71,13 @@ def _inverse_root(squares: np.ndarray) -> np.ndarray:
 class _Scaled:
     """A sample's rows as the lanes see them: scaled term by term, then brought to unit length."""
 
-    def __init__(self, sample: Sample, scales: np.ndarray, binary: bool = False) -> None:
-        self.sample, self.scales, self.binary = sample, scales, binary
-        self.entries: Entries = sample.presence if binary else sample.entries
-        self.squared_scales = np.square(scales, out=new_table(len(scales)))
-        squares = sample.products(sample.presence if binary else sample.squares, self.squared_scales)
+    def __init__(self, sample: Sample, scales: np.ndarray, by_class: bool = False) -> None:
+        """Scales that differ `by_class` are for the presence of terms; others repeat in each group of lanes."""
+        self.sample, self.scales, self.binary = sample, scales, by_class
+        self.entries: Entries = sample.presence if by_class else sample.entries
+        squared = np.square(scales, out=new_table(len(scales)))
+        self.squared_scales = squared if by_class else squared[:, : sample.task.group].copy()
+        squares = sample.products(sample.presence if by_class else sample.squares, squared)
         self.inverse_norms = _inverse_root(squares)
 
     def finish(self, block: Block, weights: np.ndarray, biases: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -103,11 +105,11 @@ def _solve_svm(scaled: _Scaled, cost: float, tolerance: float, block: Block) -> 
         np.float32(0.5 / cost),
         np.float32(_BIAS_SQUARE),
     )
-    random = np.random.default_rng(task.seed)
+    random, one_pass = np.random.default_rng(task.seed), svm_pass(scaled.squared_scales.shape[1])
     for turn in range(_MAX_PASSES):
         # Rows far outside every margin rarely come back, so most passes leave them out.
         rows = random.permutation(len(signs) if turn % 4 == 1 else np.flatnonzero(is_close))
-        moved = svm_pass(*scaled.entries, rows, *problem, duals, weights, biases, is_close, scratch)
+        moved = one_pass(*scaled.entries, rows, *problem, duals, weights, biases, is_close, scratch)
         if moved <= tolerance**2 * np.square(duals).sum():
             break
     return scaled.finish(block, weights, biases)
@@ -132,7 +134,7 @@ def fit_ratio_svm(sample: Sample) -> tuple[Linear, np.ndarray]:
         outside_total = ((frequencies + 2) * known).sum(axis=0, dtype=np.float64) - inside_total
         odds *= (outside_total.clip(min=1) / inside_total.clip(min=1)).astype(np.float32)
         scales = np.abs(np.log(odds)) * known
-        solved = _solve_svm(_Scaled(sample, scales, binary=True), 1.0, _TOLERANCE, block)
+        solved = _solve_svm(_Scaled(sample, scales, by_class=True), 1.0, _TOLERANCE, block)
         return *solved, scales[:, task.final_lanes(block)].astype(np.float16)
 
     fitted = run_blocks(fit, task.blocks, task.n_jobs)

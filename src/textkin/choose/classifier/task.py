@@ -86,7 +86,7 @@ class Sample:
         return column_sums(entries, by_row, self.rows.shape[1])
 
     def products(self, entries: Entries, by_term: np.ndarray) -> np.ndarray:
-        return row_products(entries, by_term, np.arange(self.rows.shape[0]))
+        return row_products(entries, by_term)
 
     @cached_property
     def frequencies(self) -> np.ndarray:
