@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import textkin as tk
-from textkin.corpus import delimited
+from textkin.corpus import rows as row_reader
 
 IDS = ["00012", "00013", "00014", "00015"]
 TEXTS = [
@@ -56,7 +56,7 @@ UNTIDY = {
 @pytest.fixture(params=["small", "large"])
 def both_parsers(request, monkeypatch):
     if request.param == "large":
-        monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
+        monkeypatch.setattr(row_reader, "_LARGE_BYTES", 0)
 
 
 @pytest.mark.parametrize("form", UNTIDY)
@@ -189,10 +189,10 @@ def test_the_two_parsers_agree_wherever_the_fast_one_answers():
     answered = 0
     for _ in range(3000):
         text = "a,b\n" + "".join(rng.choices(["x", " ", ",", '"', '""', '"y"', "\n", "\r\n", "\r"], k=8))
-        frame = delimited._read_well_formed(text.encode(), ",", 2)
+        frame = row_reader._read_well_formed(text.encode(), ",", 2)
         if frame is not None:
             answered += 1
-            rows = [[*row, None][:2] for _, row in delimited.split_rows(text, ",")]
+            rows = [[*row, None][:2] for _, row in row_reader.split_rows(text, ",")]
             assert frame.rows() == list(map(tuple, rows)), text
     assert answered > 100
 

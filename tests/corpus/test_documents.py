@@ -223,6 +223,15 @@ def test_damaged_files_give_a_sound_corpus_or_one_line(save, tmp_path):
         "t.mbox": b"From a\n" + bytes(message("Café", "é")),
         "t.pdf": pdf("words"),
         "t.zip": zipped("a/b.txt", b"words"),
+        "t.md": b"---\ntitle: A\n---\n# Head\n\n*some* [words](x)\n\n| a | b |\n|---|---|\n| c | d |\n",
+        "t.eml": bytes(message("Café", "é")),
+        "saved": b"HTTP/1.1 200 OK\nContent-Type: text/html\n\n<p>some <b>words</b>",
+        "t.csv.gz": gzip.compress(samples["t.csv"], mtime=0),
+        "t.tar": tarfile.TarInfo("a/b.txt").tobuf() + bytes(1024),
+        "title.csv": b"sep=;\nMarch\n\nNr.;Body;Queue\n1;one two;a\n2;three four;b\n",
+        "indented.json": "\n".join(json.dumps(row, indent=1) for row in frame.to_dicts()).encode(),
+        "grid.jsonl": b'["id", "text"]\n[1, "one two"]\n[2, null]\n',
+        "dense.mat": b"2 2\n1 0.5\n0 2\n",
     }
     rng = random.Random(0)
     for name, sample in samples.items():
@@ -260,5 +269,5 @@ def test_the_manual_states_every_limit_and_format():
     manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
     for name, limit in vars(limits).items():
         if name.isupper():
-            assert f" {limit:,} " in manual or f" {limit // 10**6} MB" in manual, name
+            assert f" {limit:,} " in manual or f" {limit // 10**6:,} MB" in manual, name
     assert all(f"`{name}`" in manual for name in FORMATS)

@@ -1,13 +1,17 @@
 """`textkin predict`."""
 
+import os
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
-from textkin.cli.models import answer_in_pieces, read_like_training
+from textkin.errors import InputError
+
+if TYPE_CHECKING:
+    from textkin.corpus.pieces import Pieces, Shelf
 
 
 @click.command()
@@ -43,9 +47,10 @@ def predict(
     Example:
       textkin predict router.textkin new.csv --min-confidence 0.8 -o routed.xlsx
     """
-    import textkin.corpus
-    from textkin.errors import InputError
-    from textkin.jobs.predictions import predict_table
+    from textkin.corpus.output import keep_all_columns
+    from textkin.corpus.pieces import Pieces, Shelf
+    from textkin.corpus.roles import Batches
+    from textkin.jobs.predictions import predict_in_batches, predict_table
     from textkin.runtime.settings import check_number
     from textkin.store.models import read_saved
 
@@ -56,20 +61,67 @@ def predict(
         raise InputError("a model keeps the measure that it was trained with; leave out --measure")
     saved = read_saved(model, [type(options.parse_measure(measure))] if measure else [], n_jobs=jobs)
     answer = partial(predict_table, saved, min_confidence=min_confidence, explain=explain)
-    table = None if workers or keep_columns else answer_in_pieces(answer, data, reading, saved.text_columns)
-    if table is None:
-        corpus = read_like_training(data, reading, saved.text_columns, workers)
+    shelf = click.get_current_context().with_resource(Shelf(spills=workers is None))
+    found = _read_like_training(shelf, data, reading, saved.text_columns, workers)
+    table: Any
+    if workers is None:
+        table = predict_in_batches(answer, found)
+    else:
+        corpus = found.whole() if isinstance(found, Batches) else found
         spread.check_held("--keep-columns", keep_columns, output, corpus)
-        table = answer(corpus) if workers is None else spread.predict_table(workers, answer, corpus, output)
-    n_blank = table["prediction"].null_count()
-    n_doubtful = (table["prediction"].is_null() & table["confidence"].is_not_null()).sum()
-    if n_doubtful:
-        log.info("Left blank for a confidence below %g: %d of %d.", min_confidence, n_doubtful, len(table))
-    if n_blank > n_doubtful:
-        log.warning(
-            "Left blank for matching nothing in the model: %d of %d.", n_blank - n_doubtful, len(table)
-        )
+        table = Pieces.of(spread.predict_table(workers, answer, corpus, output))
+    _remark_on_blanks(table, min_confidence)
     if keep_columns:
-        table = textkin.corpus.keep_columns(table, corpus)
+        table = keep_all_columns(
+            table, found.rows if isinstance(found, Batches) else Pieces.of(found.columns)
+        )
     if not spread.is_folder(output):
         write_result(table, output, [model, data])
+
+
+def _read_like_training(
+    shelf: "Shelf", data: str, reading: dict[str, Any], trained_on: list[str], workers: Any
+) -> Any:
+    """Take the text from the columns that training used, or look for it if the input has none of them.
+
+    Gives `Batches`, or the documents of a folder that only the workers read.
+    """
+    from textkin.corpus.names import listing, name_key
+    from textkin.corpus.reader import read_batches
+
+    def read(text: list[str]) -> tuple[Any, list[str]]:
+        asked: dict[str, Any] = reading | {"text": text}
+        if workers is not None and os.path.isdir(os.path.expanduser(data)):
+            corpus = spread.read_corpus(workers, data, asked)
+            return corpus, corpus.columns.columns
+        batches = read_batches(shelf, data, **asked)
+        return batches, batches.rows.columns
+
+    if reading["text"] or not trained_on:
+        return read(reading["text"])[0]
+    try:
+        found, _ = read(trained_on)
+    except InputError as error:
+        found, columns = read([])
+        if not set(map(name_key, trained_on)).isdisjoint(map(name_key, columns)):
+            raise InputError(
+                f"{error}. The model was trained on {listing(trained_on)}; --text overrides that"
+            ) from None
+        if len(columns) > 1:
+            log.warning("The model was trained on %s, which this input lacks.", listing(trained_on))
+        return found
+    log.info("Took text from %s, as in training.", listing(trained_on))
+    return found
+
+
+def _remark_on_blanks(table: "Pieces", min_confidence: float | None) -> None:
+    n_blank = n_doubtful = 0
+    for frame in table:
+        n_blank += frame["prediction"].null_count()
+        n_doubtful += frame["confidence"].filter(frame["prediction"].is_null()).count()
+    if n_doubtful:
+        log.info("Left blank for a confidence below %g: %d of %d.", min_confidence, n_doubtful, table.height)
+    if n_blank > n_doubtful:
+        log.warning(
+            "Left blank for matching nothing in the model: %d of %d.", n_blank - n_doubtful, table.height
+        )

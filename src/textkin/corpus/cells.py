@@ -31,7 +31,10 @@ def column_of(values: Sequence[Any]) -> pl.Series:
     if len(kinds) == 1 and (dtype := _TYPES.get(next(iter(kinds)))):
         return pl.Series(values, dtype=dtype)
     if list in kinds:
-        lists = [value if value is None or isinstance(value, list) else [value] for value in values]
+        lists = [
+            value if isinstance(value, list) else None if cell_text(value) is None else [value]
+            for value in values
+        ]
         cleaned = [items and [_storable(item) for item in items] for items in lists]
         return pl.Series(cleaned, dtype=pl.List(pl.String))
     try:
@@ -55,9 +58,8 @@ def is_list(column: pl.Series) -> bool:
     return isinstance(column.dtype, pl.List | pl.Array)
 
 
-def wordiness(column: pl.Series) -> float:
-    """Mean letters per cell over a sample, not counting addresses, codes and dates."""
-    sample = column.gather_every(len(column) // 500 + 1)
+def wordiness(sample: pl.Series) -> float:
+    """Mean letters per cell, not counting addresses, codes and dates."""
     if sample.dtype == pl.List(pl.String):
         sample = sample.list.join(" ")
     if sample.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Binary):

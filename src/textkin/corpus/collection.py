@@ -4,6 +4,9 @@ import logging
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
+from operator import methodcaller
+from typing import Any
 
 import polars as pl
 
@@ -13,6 +16,7 @@ from textkin.corpus.folders import File
 from textkin.corpus.formats import DOCUMENT_FORMATS, TABLE_FORMATS, named_format
 from textkin.corpus.limits import Allowance, ExpansionError, check_table
 from textkin.corpus.names import LABEL_NAMES, name_key
+from textkin.corpus.pieces import Pieces, Shelf
 from textkin.corpus.table import Request, Skipped, Table
 from textkin.errors import InputError
 
@@ -28,7 +32,7 @@ def read_collection(
     format: str | None,
     request: Request,
     allowance: Allowance | None,
-    read_table: Callable[[bytes, str], Table],
+    read_table: Callable[[File], Table],
 ) -> Table:
     """Stack the files' rows if all are tables; otherwise each file is a document.
 
@@ -42,7 +46,7 @@ def read_collection(
         and all((format or named_format(file.name)) in TABLE_FORMATS for file in others)
     ):
         skipped += [(file.name, "it is a note beside tables") for file in notes]
-        return _stack_tables(others, skipped, read_table)
+        return _stack_tables(others, skipped, read_table, request.shelf)
 
     documents: list[dict[str, str]] = []
     names = []
@@ -85,13 +89,13 @@ def _folder_columns(names: Sequence[str]) -> list[pl.Series]:
 
 
 def _stack_tables(
-    files: Sequence[File], skipped: Skipped, read_table: Callable[[bytes, str], Table]
+    files: Sequence[File], skipped: Skipped, read_table: Callable[[File], Table], shelf: Shelf
 ) -> Table:
-    frames, names = [], []
+    tables, names = [], []
     spellings: dict[str, str] = {}
     for file in files:
         try:
-            table = read_table(file.load(), file.name)
+            table = read_table(file)
             if len(files) == 1:
                 table.skipped += skipped
                 return table
@@ -103,31 +107,48 @@ def _stack_tables(
             skipped.append((file.name, str(error)))
             continue
         skipped += [(f"{file.name}, {where}", reason) for where, reason in table.skipped]
-        frame = table.frame
-        if len(set(map(name_key, frame.columns))) == frame.width:
-            frame = frame.rename({name: spellings.setdefault(name_key(name), name) for name in frame.columns})
-        if frame.height:
-            frames.append(frame)
-            names += [file.name] * frame.height
-    if not frames:
+        rows = table.rows
+        if len(set(map(name_key, rows.columns))) == len(rows.columns):
+            respelled = {name: spellings.setdefault(name_key(name), name) for name in rows.columns}
+            rows = rows.map(methodcaller("rename", respelled))
+        if rows.height:
+            tables.append(rows)
+            names.append(file.name)
+    if not tables:
         return Table(pl.DataFrame(), skipped)
 
-    whole = stack_frames(frames)
-    taken = set(map(name_key, whole.columns))
+    types = _shared_types(tables, shelf)
+    taken = set(map(name_key, types))
     added = [pl.Series("file", names), *([] if taken & set(LABEL_NAMES) else _folder_columns(names))]
-    return Table(whole.hstack([column for column in added if column.name not in taken]), skipped)
+
+    def complete(position: int, frame: pl.DataFrame) -> pl.DataFrame:
+        own = [column.new_from_index(position, frame.height) for column in added if column.name not in taken]
+        return _conformed(frame, types).hstack(own)
+
+    return Table(shelf.join([rows.map(partial(complete, at)) for at, rows in enumerate(tables)]), skipped)
 
 
 def stack_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    """A column whose type differs between frames becomes text."""
-    types: dict[str, set[pl.DataType]] = {}
-    for column in (column for frame in frames for column in frame):
-        types.setdefault(column.name, set()).add(column.dtype)
-    check_table(sum(map(len, frames)), len(types))
-    if any(frame.width < len(types) for frame in frames):
+    types = _shared_types(list(map(Pieces.of, frames)), Shelf())
+    return pl.concat(_conformed(frame, types) for frame in frames)
+
+
+def _shared_types(tables: Sequence[Pieces], shelf: Shelf) -> dict[str, Any]:
+    """All the columns. One whose type differs between tables becomes text."""
+    types: dict[str, Any] = {}
+    for name, dtype in (column for table in tables for column in table.schema.items()):
+        types[name] = dtype if types.get(name, dtype) == dtype else pl.String
+    check_table(shelf.in_memory(sum(table.height for table in tables), 0), len(types))
+    if any(len(table.columns) < len(types) for table in tables):
         log.warning("The files have different columns; cells are blank where a file lacks one.")
-    mixed = {name for name, found in types.items() if len(found) > 1}
-    frames = [
-        frame.with_columns(as_text(column) for column in frame if column.name in mixed) for frame in frames
-    ]
-    return pl.concat(frames, how="diagonal")
+    return types
+
+
+def _conformed(frame: pl.DataFrame, types: dict[str, Any]) -> pl.DataFrame:
+    own = {column.name: column if column.dtype == types[column.name] else as_text(column) for column in frame}
+    return pl.DataFrame(
+        {
+            name: own[name] if name in own else pl.Series(dtype=types[name]).clear(frame.height)
+            for name in types
+        }
+    )

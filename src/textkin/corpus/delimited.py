@@ -1,57 +1,51 @@
-"""CSV, TSV, label-TAB-text and a document per line.
+"""CSV, TSV, label-TAB-text and a document per line."""
 
-polars reads large well-formed files. It rejects or alters stray quotes, so all other files go through
-`split_rows`, which gives the same cells for well-formed input.
-"""
-
-import io
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import IO
 
 import polars as pl
 
 from textkin.corpus.cells import wordiness
-from textkin.corpus.header import SAMPLE_ROWS, Row, find_header, is_blank, known_names, name_columns
+from textkin.corpus.header import SAMPLE_ROWS, find_header, is_blank, known_names, name_columns
 from textkin.corpus.limits import TABLE_COLUMNS, check_table
 from textkin.corpus.names import TEXT_NAMES, name_key
-from textkin.corpus.raw import utf8_text
-from textkin.corpus.table import Skipped, Table
+from textkin.corpus.pieces import Pieces, Shelf
+from textkin.corpus.raw import line_blocks, peek, utf8_text
+from textkin.corpus.rows import LONG, NO_SEPARATOR, NumberedRow, row_frames, split_rows
+from textkin.corpus.table import Request, Skipped, Table
 from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
 
 _SEPARATORS = "\t;|,"
-_NO_SEPARATOR = "\ud800"  # Decoded text never holds a surrogate.
 _SAMPLE_BYTES = 2_000_000
-_LARGE_BYTES = 1_000_000
-
-NumberedRow = tuple[int, list[str | None]]
 
 
-def read_lines(data: bytes) -> Table:
-    lines = [line for line in utf8_text(data).split("\n") if line.strip()]
-    return Table(pl.DataFrame({"text": lines}, schema={"text": pl.String}))
+def read_lines(file: IO[bytes], shelf: Shelf) -> Table:
+    blocks = (list(filter(str.strip, utf8_text(block).split("\n"))) for block in line_blocks(file))
+    return Table(shelf.store(pl.DataFrame({"text": lines}, {"text": pl.String}) for lines in blocks))
 
 
-def read_delimited(data: bytes, wanted: Sequence[str], is_table: bool) -> Table:
+def read_delimited(file: IO[bytes], request: Request, is_table: bool) -> Table:
     """Read UTF-8. Unless its name says that it `is_table`, the file may hold a document per line."""
-    separator: str | None
-    if declared := re.match(rb'"?sep=([\t -~])"?[,;\t]*(?=[\r\n])', data):
-        separator, data = declared[1].decode(), data[declared.end() :]
-    else:
-        separator = _find_separator(_head(data), wanted, is_table)
+    wanted, shelf = request.columns, request.shelf
+    if declared := re.match(rb'"?sep=([\t -~])"?[,;\t]*(?=[\r\n])', peek(file, TABLE_COLUMNS)):
+        file.seek(declared.end())
+    head = _head(peek(file, _SAMPLE_BYTES + 1))
+    separator = declared[1].decode() if declared else _find_separator(head, wanted, is_table)
     if separator is None and not is_table:
-        first = _head(data).lstrip().partition("\n")[0]
+        first = head.lstrip().partition("\n")[0]
         if name_key(first) not in (*TEXT_NAMES, *map(name_key, wanted)):
             log.info("Reading a document per line.")
-            return read_lines(data)
-    separator = separator or _NO_SEPARATOR
-    multiline = not (separator == "\t" and _every_line_is_a_row(data))
+            return read_lines(file, shelf)
+    separator = separator or NO_SEPARATOR
+    multiline = not (separator == "\t" and "\n" in head.rstrip() and _every_line_is_a_row(file))
 
-    sample = _sample(_head(data), separator, multiline)
+    sample = _sample(head, separator, multiline)
     if not sample:
         raise InputError("it is empty")
     position = find_header([row for _, row in sample], wanted)
@@ -62,62 +56,13 @@ def read_delimited(data: bytes, wanted: Sequence[str], is_table: bool) -> Table:
 
     titles = _title_rows(sample) if position is None else []
     skipped: Skipped = [(f"line {line}", "it looks like a title") for line, _ in titles]
-    start = position or len(titles)
-
-    frame = None
-    if len(data) > _LARGE_BYTES and not start and (multiline or b'"' not in data):
-        frame = _read_well_formed(data, separator, width)
-    if frame is None:
-        first_line = sample[start][0]
-        rows = [
-            row
-            for row in split_rows(data.decode(errors="replace"), separator, multiline)
-            if row[0] >= first_line
-        ]
-        frame = _fit_rows(rows, separator, width, skipped)
-    frame = _without_blank_rows(frame)
+    first_line = sample[position or len(titles)][0]
+    frames: Iterable[pl.DataFrame]
+    frames = map(_without_blank_rows, row_frames(file, separator, multiline, width, first_line, shelf))
     if header is not None:
-        frame = _without_header_rows(frame, skipped)
-    return Table(name_columns(frame, header, wanted), skipped)
-
-
-def read_more_rows(header: bytes, names: list[str], rows: bytes) -> Table | None:
-    """A part of a file, or None unless it is well formed and the line `header` spells just these names."""
-    spelled = header.replace(b'"', b"").rstrip(b"\r")
-    separator = next((mark for mark in _SEPARATORS if mark.join(names).encode() == spelled), None)
-    data = header + b"\n" + rows
-    if separator is None or len(names) == 1 or (separator == "\t" and b'"' in data):
-        return None
-    if (frame := _read_well_formed(data, separator, len(names))) is None:
-        return None
-    skipped: Skipped = []
-    frame = _without_header_rows(_without_blank_rows(frame), skipped)
-    frame.columns = names
-    return Table(frame, skipped)
-
-
-def split_rows(text: str, separator: str, multiline: bool = True) -> Iterator[NumberedRow]:
-    """Each row's first line number and cells. An empty cell without quotes is None.
-
-    A cell is quoted only if its closing quote ends it, so a stray quote is text and swallows nothing.
-    """
-    mark = re.escape(separator)
-    inside = '[^"]' if multiline else rf'[^"\r\n{mark}]'
-    cell = re.compile(rf'(?: *+"((?:{inside}++|"")*+)" *+|([^\r\n{mark}]*+))({mark}|\r\n|\n|\r|\Z)')
-    row: list[str | None] = []
-    first_line = line = 1
-    for match in cell.finditer(text):
-        quoted, bare, end = match.groups()
-        if quoted is None:
-            row.append(bare or None)
-        else:
-            row.append(quoted.replace('""', '"'))
-            line += quoted.count("\n")
-        if end != separator:
-            if end or row != [None]:
-                yield first_line, row
-            row = []
-            first_line = line = line + 1
+        frames = _without_header_rows(frames, skipped)
+    rows = _settle_long_rows(shelf.store(frames), header is not None, separator, skipped)
+    return Table(name_columns(rows, header, wanted), skipped)
 
 
 def _title_rows(sample: list[NumberedRow]) -> list[NumberedRow]:
@@ -176,80 +121,52 @@ def _find_separator(head: str, wanted: Sequence[str], is_table: bool) -> str | N
     return best
 
 
-def _every_line_is_a_row(data: bytes) -> bool:
+def _every_line_is_a_row(file: IO[bytes]) -> bool:
     """Whether all lines have as many tabs, in which case quotes on different lines are no pair."""
-    counts = (line.count(b"\t") for line in io.BytesIO(data) if not line.isspace())
+    start = file.tell()
+    counts = (line.count(b"\t") for line in file if not line.isspace())
     first = next((count for count in counts if count), 0)
-    return b"\n" in data.rstrip() and all(count == first for count in counts)
+    are_alike = all(count == first for count in counts)
+    file.seek(start)
+    return are_alike
 
 
-def _read_well_formed(data: bytes, separator: str, width: int) -> pl.DataFrame | None:
-    """All rows as polars reads them, or None unless every quote is in its proper place."""
-    import numpy as np
-
-    if separator == _NO_SEPARATOR:
-        return None
-    codes = np.frombuffer(data, np.uint8)
-    step = 1 << 18  # Blocks that stay in cache.
-    quotes = np.concatenate(
-        [np.flatnonzero(codes[at : at + step] == 34) + at for at in range(0, len(codes), step)]
-    )
-    # An opening quote follows a boundary and a closing one precedes it; a doubled quote is one of each.
-    beside = codes.take(np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]), mode="clip")
-    if len(quotes) % 2 or not np.isin(beside, list(f'"\r\n{separator}'.encode())).all():
-        return None
-    if b"\r" in data:
-        returns = np.flatnonzero(codes == 13)
-        lone = returns[codes.take(returns + 1, mode="clip") != 10]
-        if (quotes.searchsorted(lone) % 2 == 0).any():  # polars ends no row at a carriage return alone.
-            return None
-    try:
-        frame = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
-    except pl.exceptions.PolarsError:
-        return None
-    return frame if frame.width == width else None
-
-
-def _fit_rows(rows: list[NumberedRow], separator: str, width: int, skipped: Skipped) -> pl.DataFrame:
-    """Pad short rows. Surplus cells rejoin the last column if it is the text; else the row is reported."""
-    check_table(len(rows), width)
-    long = {line for line, row in rows if not is_blank(row[width:])}
-    if long:
-        regular = _frame([row for line, row in rows if line not in long], width)
-        letters = [wordiness(column) for column in regular]
-        if regular.height > 1 and letters[-1] == max(letters):
-            for line, row in rows:
-                if line in long:
-                    row[width - 1 :] = [separator.join(cell or "" for cell in row[width - 1 :])]
-        else:
-            reason = f"it has more than {width} cells; put quotes around text that holds {separator!r}"
-            if 2 * len(long) >= len(rows):
-                raise InputError(f"line {min(long)} does not fit the header: {reason}")
-            skipped += [(f"line {line}", reason) for line in sorted(long)]
-            return regular
-    return _frame([row for _, row in rows], width)
-
-
-def _frame(rows: Sequence[Row], width: int) -> pl.DataFrame:
-    columns = ([row[position] if position < len(row) else None for row in rows] for position in range(width))
-    return pl.DataFrame(
-        [pl.Series(str(position), cells, pl.String) for position, cells in enumerate(columns)]
-    )
+def _settle_long_rows(rows: Pieces, has_header: bool, separator: str, skipped: Skipped) -> Pieces:
+    """Surplus cells stay in the last column if it is the text; else their rows are reported."""
+    if n_long := sum(frame[LONG].count() for frame in rows):
+        regular = rows.shelf.store(frame.filter(frame[LONG].is_null()) for frame in rows)
+        letters = [wordiness(column) for column in regular.sample().drop(LONG)]
+        if regular.height + has_header <= 1 or letters[-1] < max(letters):
+            lines = [line for frame in rows for line in frame[LONG].drop_nulls()]
+            reason = f"it has more than {len(letters)} cells; put quotes around text that holds {separator!r}"
+            if 2 * n_long >= rows.height + has_header:
+                raise InputError(f"line {lines[0]} does not fit the header: {reason}")
+            skipped += [(f"line {line}", reason) for line in lines]
+            rows = regular
+    return rows.map(lambda frame: pl.DataFrame(frame.get_columns()[:-1]))
 
 
 def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    keep = pl.any_horizontal(pl.all().str.contains(r"\S"))
-    if frame.width == 1:  # A lone "" is how a one-column table writes an empty document.
-        keep |= pl.first() == ""
-    return frame.filter(keep)
+    *cells, _ = frame
+    keep = cells[0].str.contains(r"\S").fill_null(False)
+    if len(cells) == 1:  # A lone "" is how a one-column table writes an empty document.
+        keep |= cells[0] == ""
+    for column in cells[1:]:
+        if not keep.all():
+            keep |= column.str.contains(r"\S").fill_null(False)
+    return frame if keep.all(ignore_nulls=False) else frame.filter(keep)
 
 
-def _without_header_rows(frame: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
+def _without_header_rows(frames: Iterable[pl.DataFrame], skipped: Skipped) -> Iterator[pl.DataFrame]:
     """Drop the first row, and its repeats in files that were joined end to end."""
-    header, frame = frame.row(0), frame.slice(1)
-    if frame.width == 1:
-        return frame
-    same = (pl.nth(position).eq_missing(name) for position, name in enumerate(header))
-    repeats = frame.select(pl.all_horizontal(same)).to_series()
-    skipped += [(f"row {row + 1}", "it repeats the header") for row in repeats.arg_true()]
-    return frame.filter(~repeats)
+    header, n_rows = None, 0
+    for frame in frames:
+        if header is None and frame.height:
+            header, frame = frame.row(0)[:-1], frame.slice(1)
+        first, n_rows = n_rows + 1, n_rows + frame.height
+        if header and len(header) > 1 and frame.to_series().eq_missing(header[0]).any():
+            same = (pl.nth(position).eq_missing(name) for position, name in enumerate(header))
+            repeats = frame.select(pl.all_horizontal(same)).to_series()
+            skipped += [(f"row {first + row}", "it repeats the header") for row in repeats.arg_true()]
+            frame = frame.filter(~repeats)
+        yield frame

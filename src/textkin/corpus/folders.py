@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from textkin.corpus.limits import Allowance
 from textkin.corpus.raw import parsing, without_surrogates
@@ -20,12 +21,19 @@ _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "_success"}
 @dataclass(frozen=True)
 class File:
     name: str  # Its path from the top, with "/" between the parts.
-    load: Callable[[], bytes]
+    open: Callable[[], IO[bytes]]
+
+    def load(self) -> bytes:
+        with self.open() as file:
+            try:
+                return file.read()
+            except OSError as error:
+                raise InputError(str(error.strerror)) from error
 
 
 def folder_files(folder: Path, skipped: Skipped) -> list[File]:
     return _in_order(
-        [File(path.relative_to(folder).as_posix(), partial(_load, path)) for path in walk(folder, skipped)]
+        [File(path.relative_to(folder).as_posix(), partial(_open, path)) for path in walk(folder, skipped)]
     )
 
 
@@ -53,11 +61,11 @@ def walk(folder: Path, skipped: Skipped) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if not _is_hidden(name))
 
 
-def _load(path: Path) -> bytes:
+def _open(path: Path) -> IO[bytes]:
     if not path.is_file():  # Reading a named pipe could wait for ever.
         raise InputError("it is a broken link, or not a regular file")
     try:
-        return path.read_bytes()
+        return path.open("rb")
     except OSError as error:
         raise InputError(str(error.strerror)) from error
 
@@ -65,12 +73,12 @@ def _load(path: Path) -> bytes:
 def zip_files(data: bytes) -> list[File]:
     archive = zipfile.ZipFile(io.BytesIO(data))
 
-    def load(member: zipfile.ZipInfo) -> bytes:
+    def load(member: zipfile.ZipInfo) -> IO[bytes]:
         if member.flag_bits & 1:
             raise InputError("it is password-protected; unpack the archive first")
         # Asking for the declared size, which was charged, stops a member that lies about it.
         with parsing("archive member"), archive.open(member) as file:
-            return file.read(member.file_size + 1)
+            return io.BytesIO(file.read(member.file_size + 1))
 
     named = ((_zip_name(member), member) for member in archive.infolist())
     return _in_order([File(name, partial(load, member)) for name, member in named if not name.endswith("/")])
@@ -93,7 +101,7 @@ def tar_files(data: bytes, allowance: Allowance) -> list[File]:
     ):  # tarfile stops at damage without a word.
         raise InputError(f"the tar file is damaged or cut short after {len(members):,} entries")
 
-    def load(member: tarfile.TarInfo) -> bytes:
+    def load(member: tarfile.TarInfo) -> IO[bytes]:
         with parsing("archive member"):
             file = archive.extractfile(member)
             if file is None:
@@ -101,7 +109,7 @@ def tar_files(data: bytes, allowance: Allowance) -> list[File]:
             if member.issparse() or not member.isreg():  # These are larger than the room they take.
                 allowance.spend(file.seek(0, os.SEEK_END))
                 file.seek(0)
-            return file.read()
+            return io.BytesIO(file.read())
 
     return _in_order([File(member.name, partial(load, member)) for member in members if not member.isdir()])
 
@@ -112,7 +120,7 @@ def _in_order(files: list[File]) -> list[File]:
     for file in files:
         parts = [part for part in without_surrogates(file.name).split("/") if part not in ("", ".", "..")]
         if parts and not any(map(_is_hidden, parts)):
-            visible.append(File("/".join(parts), file.load))
+            visible.append(File("/".join(parts), file.open))
     return sorted(visible, key=lambda file: file.name.split("/"))
 
 

@@ -4,14 +4,17 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from statistics import median
 from typing import Any
 
 import polars as pl
 
 from textkin.corpus.cells import as_text, cell_text, column_of, wordiness
+from textkin.corpus.ids import tells_rows_apart
 from textkin.corpus.limits import check_table
 from textkin.corpus.names import CONVENTIONAL, distinct, name_key
+from textkin.corpus.pieces import Pieces
 from textkin.corpus.raw import without_surrogates
 
 log = logging.getLogger("textkin")
@@ -122,7 +125,7 @@ def _shape(cell: str) -> str:
     return re.sub(r"[-+]?\d[\d.,]*|\b[\da-f]{4,}\b", "0", cell)
 
 
-def grid_frame(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> pl.DataFrame:
+def grid_frame(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> Pieces:
     """Named columns from non-blank rows of typed cells."""
     width = max(map(len, rows))
     check_table(len(rows), width)
@@ -134,33 +137,42 @@ def grid_frame(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> pl.DataF
     columns = {
         str(at): column_of([row[at] if at < len(row) else None for row in body]) for at in range(width)
     }
-    return name_columns(pl.DataFrame(columns), None if position is None else sample[position], wanted)
+    return name_columns(
+        Pieces.of(pl.DataFrame(columns)), None if position is None else sample[position], wanted
+    )
 
 
-def name_columns(frame: pl.DataFrame, header: Row | None, wanted: Sequence[str]) -> pl.DataFrame:
+def name_columns(rows: Pieces, header: Row | None, wanted: Sequence[str]) -> Pieces:
     """Name the data under a header, dropping columns that have neither a name nor a value."""
-    names = [" ".join(without_surrogates(cell or "").split()) for cell in header or ()]
-    names += [""] * (frame.width - len(names))
-    kept = [
-        (name or f"column_{number}", column)
-        for number, (name, column) in enumerate(zip(names, frame, strict=True), 1)
-        if name or (as_text(column).str.strip_chars() != "").any()
-    ]
-    names, columns = distinct((name for name, _ in kept), "_"), [column for _, column in kept]
+    spelled = [" ".join(without_surrogates(cell or "").split()) for cell in header or ()]
+    blank = {column for column, name in zip_longest(rows.columns, spelled) if not name}
+    for frame in rows if blank else ():
+        blank = {column for column in blank if not (as_text(frame[column]).str.strip_chars() != "").any()}
+        if not blank:
+            break
+    kept = {
+        column: name or f"column_{number}"
+        for number, (column, name) in enumerate(zip_longest(rows.columns, spelled), 1)
+        if column not in blank
+    }
+    names = distinct(kept.values(), "_")
     if header is None:
-        names = names if _numbers(wanted) else _conventional_names(columns) or names
+        names = names if _numbers(wanted) else _conventional_names(rows, list(kept)) or names
         log.info("Found no header row; the columns are called %s.", ", ".join(names))
-    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+    return rows.map(lambda frame: pl.DataFrame(dict(zip(names, map(frame.get_column, kept), strict=True))))
 
 
-def _conventional_names(columns: list[pl.Series]) -> list[str] | None:
+def _conventional_names(rows: Pieces, columns: list[str]) -> list[str] | None:
     """Names for a lone text column, or for one with a label or an id beside it."""
     if len(columns) != 2:
         return ["text"] if len(columns) == 1 else None
-    text_is_first = wordiness(columns[0]) > wordiness(columns[1])
-    other = as_text(columns[text_is_first]).drop_nulls()
-    if (other.str.len_chars() > 60).any():
+    sample = rows.sample()
+    text_is_first = wordiness(sample[columns[0]]) > wordiness(sample[columns[1]])
+    other = rows.shelf.store(
+        as_text(frame[columns[text_is_first]]).drop_nulls().to_frame("id") for frame in rows
+    )
+    if any((frame["id"].str.len_chars() > 60).any() for frame in other):
         return None
-    is_id = other.is_unique().all() and other.str.contains(r"\d").all()
+    is_id = all(frame["id"].str.contains(r"\d").all() for frame in other) and tells_rows_apart(other, "id")
     names = ["id" if is_id else "label", "text"]
     return names[::-1] if text_is_first else names

@@ -11,6 +11,8 @@ TABLE_CELLS = 100_000_000
 MATRIX_COLUMNS = 100_000_000
 EXPANSION_RATIO = 100
 EXPANSION_FLOOR = 250_000_000
+PARQUET_RATIO = 1_000
+PARQUET_FLOOR = 2_000_000_000
 
 
 class ExpansionError(InputError):
@@ -30,6 +32,15 @@ class Allowance:
                 f"it unpacks to more than {self.total / 1e6:,.0f} MB, the limit for its size; "
                 "if you trust it, unpack it first"
             )
+
+
+def check_parquet(unpacked_bytes: float, packed_bytes: int) -> None:
+    """Parquet stores repeated values in next to nothing, so its limit is higher."""
+    if unpacked_bytes > (most := max(PARQUET_FLOOR, PARQUET_RATIO * packed_bytes)):
+        raise ExpansionError(
+            f"it unpacks to more than {most / 1e6:,.0f} MB, the limit for a Parquet file of its size; "
+            "if you trust it, split it or save it as CSV"
+        )
 
 
 def check_document(n_characters: int, which: str = "the text") -> None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Reversible, Sequence
+from collections.abc import Container, Iterable, Iterator, Reversible, Sequence
 
 from textkin.errors import InputError
 
@@ -50,23 +50,23 @@ def find_column(columns: Sequence[str], name: str) -> str:
     return matches[0]
 
 
-def listing(names: Sequence[str], most: int = 30) -> str:
-    shown = ", ".join(repr(name[:60]) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+def listing(names: Sequence[str], most: int = 30, total: int | None = None) -> str:
+    """`total` is for names that are only the first of that many."""
+    shown, n_more = ", ".join(repr(name[:60]) for name in names[:most]), (total or len(names)) - most
+    return f"{shown} and {n_more:,} more" if n_more > 0 else shown
 
 
 def distinct(names: Iterable[str], mark: str) -> list[str]:
     """Number the repeats: a, a, a becomes a, a#2, a#3 for the mark "#". First uses never change."""
-    result = list(names)
-    taken = set(result)
-    if len(taken) == len(result):
-        return result
+    listed = list(names)
+    return list(numbered(listed, mark, set(listed)))
+
+
+def numbered(names: Iterable[str], mark: str, taken: Container[str]) -> Iterator[str]:
+    """`distinct`, a name at a time. `taken` has at least those of the names that hold the mark."""
     uses: dict[str, int] = {}
-    for position, name in enumerate(result):
+    for name in names:
         uses[name] = uses.get(name, 0) + 1
-        if uses[name] > 1:
-            while (numbered := f"{name}{mark}{uses[name]}") in taken:
-                uses[name] += 1
-            taken.add(numbered)
-            result[position] = numbered
-    return result
+        while uses[name] > 1 and f"{name}{mark}{uses[name]}" in taken:
+            uses[name] += 1
+        yield name if uses[name] == 1 else f"{name}{mark}{uses[name]}"

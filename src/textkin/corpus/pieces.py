@@ -1,122 +1,174 @@
-"""A large, regular file handed to the readers a piece at a time, so that its texts are never all in memory."""
+"""Tables as runs of frames, held in memory or on disk. The readers are the same either way."""
 
-import logging
-import os
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from typing import BinaryIO
+from __future__ import annotations
 
-import polars as pl
+import io
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Any
 
-from textkin.corpus.cells import as_text
-from textkin.corpus.delimited import read_delimited, read_more_rows
-from textkin.corpus.formats import TABLE_FORMATS
-from textkin.corpus.names import ID_NAMES, name_key
-from textkin.corpus.raw import parsing, to_utf8, utf8_text
-from textkin.corpus.records import read_json
-from textkin.corpus.roles import distinct_ids, find_roles, joined_texts
-from textkin.corpus.table import Corpus, Table
-from textkin.errors import InputError
+if TYPE_CHECKING:
+    import polars as pl
 
-LARGE_BYTES = 8_000_000
-_PIECE_BYTES = 8_000_000
-_PARQUET_ROWS = 16_384
-_PIECES_PER_REMARK = 10
-
-log = logging.getLogger("textkin")
+HELD_BYTES = 8_000_000
+_SAMPLE_ROWS = 500
+_HAND_ROWS = 131_072
+_MOST_HANDS = 256
 
 
-class _IrregularError(Exception):
-    """Only the whole file can tell how to read it, or what is wrong with it."""
+class Shelf(ExitStack):
+    """Where a reader puts things down: in memory, or if it `spills`, in temporary files past a few megabytes.
 
-
-def map_pieces(
-    answer: Callable[[Corpus], pl.DataFrame],
-    source: str,
-    text: Sequence[str],
-    label: str | None,
-    id: str | None,
-) -> pl.DataFrame | None:
-    """`answer(read(source, text, label, id))`, where `answer` gives each document a row with an "id".
-
-    None if the file has to be read whole: it is small, in another format, or irregular at any point.
+    The files have no name, so nothing stays behind however the process ends.
     """
-    path = Path(os.path.expanduser(source))
-    cut = next((cut for name, cut in _CUTTERS.items() if path.suffix.lower() in TABLE_FORMATS[name]), None)
-    if not (cut and os.path.isfile(path) and path.stat().st_size > LARGE_BYTES):
-        return None
-    answers, ids, layouts, has_text = [], [], set(), False
+
+    def __init__(self, spills: bool = False) -> None:
+        super().__init__()
+        self.spills = spills
+        self.piped: dict[object, IO[bytes]] = {}  # Copies of the sources that can be read only once.
+        self._n_bytes = 0
+
+    def file(self, blocks: Iterable[bytes]) -> IO[bytes]:
+        """A file of these bytes, at its start. The caller closes it."""
+        file: Any = tempfile.SpooledTemporaryFile(HELD_BYTES) if self.spills else io.BytesIO()  # noqa: SIM115
+        try:
+            for block in blocks:
+                _append(file, block)
+        except BaseException:
+            file.close()
+            raise
+        file.seek(0)
+        return file
+
+    def store(self, frames: Iterable[pl.DataFrame]) -> Pieces:
+        loads, height, n_bytes = [], 0, 0
+        for frame in frames:
+            size = int(frame.estimated_size())
+            height, n_bytes = height + frame.height, n_bytes + size
+            self._n_bytes += size
+            stays = not self.spills or self._n_bytes <= HELD_BYTES or not frame.width
+            loads.append(frame.clone if stays else self._spill(frame))
+        return Pieces(lambda: (load() for load in loads), height, n_bytes, self)
+
+    def join(self, tables: Sequence[Pieces]) -> Pieces:
+        """One after another."""
+        height, n_bytes = sum(table.height for table in tables), sum(table.n_bytes for table in tables)
+        return Pieces(lambda: chain.from_iterable(tables), height, n_bytes, self)
+
+    def in_memory(self, n_stored: int, n_rows: int) -> int:
+        """How many of a table's rows are in memory while `n_rows` more are being read."""
+        return n_rows if self.spills else n_stored + n_rows
+
+    @cached_property
+    def _frames(self) -> IO[bytes]:
+        return self.enter_context(tempfile.TemporaryFile())
+
+    def _spill(self, frame: pl.DataFrame) -> Callable[[], pl.DataFrame]:
+        packed = frame.write_ipc_stream(None).getvalue()
+        return partial(self._load, _append(self._frames, packed), len(packed))
+
+    def _load(self, start: int, size: int) -> pl.DataFrame:
+        import polars as pl
+
+        self._frames.seek(start)
+        return pl.read_ipc_stream(self._frames.read(size))
+
+
+def _append(file: IO[bytes], data: bytes) -> int:
+    start = file.seek(0, io.SEEK_END)
     try:
-        for table in cut(path, [*text, *filter(None, (label, id))]):
-            frame = table.frame
-            columns, _, key = find_roles(table, text, label, id)
-            layouts.add(tuple((name, frame[name].dtype) for name in [*columns, *filter(None, [key])]))
-            if table.skipped or len(layouts) > 1 or not frame.height:
-                return None
-            unnamed = [""] * frame.height
-            texts = joined_texts(table, columns, unnamed)
-            has_text = has_text or any(map(str.strip, texts))
-            answers.append(answer(Corpus(unnamed, texts, None, None, frame, [])))
-            ids += [frame[key]] if key else []
-            if len(answers) % _PIECES_PER_REMARK == 0:
-                log.info("Documents done: %s.", f"{sum(map(len, answers)):,}")
-    except (_IrregularError, InputError, OSError, pl.exceptions.PanicException):
-        return None
-    if not has_text:
-        return None
-    whole = pl.concat(answers)
-    if not ids:
-        return whole.with_columns(id=pl.int_range(1, whole.height + 1).cast(pl.String))
-    keys = pl.concat(ids)
-    trimmed = as_text(keys).str.strip_chars().replace("", None)
-    if not trimmed.has_nulls() and trimmed.n_unique() == len(trimmed):
-        return whole.with_columns(id=trimmed)
-    if id or name_key(keys.name) in ID_NAMES:
-        return whole.with_columns(id=pl.Series(distinct_ids(keys)))
-    return None  # The column was taken only because its values seemed to differ.
+        file.write(data)
+        file.flush()
+    except OSError as error:
+        cause = f"cannot write to the temporary folder {tempfile.gettempdir()} ({error.strerror})"
+        raise OSError(f"{cause}; set TMPDIR to one with more room") from error
+    return start
 
 
-def _parquet(path: Path, wanted: Sequence[str]) -> Iterator[Table]:
-    with parsing("Parquet file"):
-        file = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        for start in range(0, file.select(pl.len()).collect().item(), _PARQUET_ROWS):
-            yield Table(file.slice(start, _PARQUET_ROWS).collect())
+@dataclass(frozen=True)
+class Pieces:
+    """A table that gives its frames in order, as often as it is asked. There is always at least one."""
+
+    frames: Callable[[], Iterator[pl.DataFrame]]
+    height: int
+    n_bytes: int
+    shelf: Shelf
+
+    @staticmethod
+    def of(table: pl.DataFrame | Pieces) -> Pieces:
+        return table if isinstance(table, Pieces) else Shelf().store([table])
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return self.frames()
+
+    def with_starts(self) -> Iterator[tuple[int, pl.DataFrame]]:
+        start = 0
+        for frame in self:
+            yield start, frame
+            start += frame.height
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return next(iter(self)).schema
+
+    @property
+    def columns(self) -> list[str]:
+        return self.schema.names()
+
+    def whole(self) -> pl.DataFrame:
+        return _stacked(list(self))
+
+    def head(self, n_rows: int) -> pl.DataFrame:
+        return next(iter(self.cut(n_rows)))
+
+    def sample(self) -> pl.DataFrame:
+        """Some hundreds of evenly spaced rows."""
+        step = self.height // _SAMPLE_ROWS + 1
+        return _stacked([frame.gather_every(step, -start % step) for start, frame in self.with_starts()])
+
+    def map(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> Pieces:
+        """`change` keeps the rows, and runs whenever a frame is asked for."""
+        return replace(self, frames=lambda: map(change, self))
+
+    def rows_within(self, n_bytes: int, most: int) -> int:
+        """How many rows of average size fit, from 1 to `most`."""
+        return max(1, min(most, n_bytes * self.height // max(self.n_bytes, 1)))
+
+    def cut(self, n_rows: int) -> Pieces:
+        """The same table in frames of `n_rows`, but for the last."""
+
+        def frames() -> Iterator[pl.DataFrame]:
+            waiting: list[pl.DataFrame] = []
+            n_waiting = 0
+            for frame in self:
+                waiting.append(frame)
+                n_waiting += frame.height
+                while n_waiting > n_rows:
+                    joined = _stacked(waiting)
+                    yield joined[:n_rows]
+                    waiting, n_waiting = [joined[n_rows:]], n_waiting - n_rows
+            yield _stacked(waiting)
+
+        return replace(self, frames=frames)
+
+    def deal(self, key: pl.Expr) -> list[Pieces]:
+        """Tables that each fit in memory, with equal keys in the same one. Their nth frames cover the same rows."""
+        n_hands = min(self.height // _HAND_ROWS + 1, _MOST_HANDS) if self.shelf.spills else 1
+        if n_hands == 1:
+            return [self]
+        hands: list[list[Pieces]] = [[] for _ in range(n_hands)]
+        for frame in self.cut(_HAND_ROWS):
+            numbers = frame.select(key.hash() % n_hands).to_series()
+            for number, hand in enumerate(hands):
+                hand.append(self.shelf.store([frame.filter(numbers == number)]))
+        return list(map(self.shelf.join, hands))
 
 
-def _json_lines(path: Path, wanted: Sequence[str]) -> Iterator[Table]:
-    with path.open("rb") as file:
-        for piece in _pieces(file, quoted=False):
-            if not (piece.startswith(b'{"') and piece.rstrip().endswith(b"}")):
-                raise _IrregularError
-            yield read_json(utf8_text(piece), wanted, by_line=True)
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    import polars as pl
 
-
-def _delimited(path: Path, wanted: Sequence[str]) -> Iterator[Table]:
-    with path.open("rb") as file:
-        header, names = b"", []
-        for piece in _pieces(file, quoted=True):
-            if not header:
-                names = read_delimited(piece, wanted, is_table=True).frame.columns
-                header, _, piece = piece.partition(b"\n")
-            if (table := read_more_rows(header, names, piece)) is None:
-                raise _IrregularError
-            yield table
-
-
-def _pieces(file: BinaryIO, quoted: bool) -> Iterator[bytes]:
-    """Whole lines of UTF-8. If `quoted`, a piece does not end inside quotation marks."""
-    while lines := file.readlines(_PIECE_BYTES):
-        is_open = quoted and sum(line.count(b'"') for line in lines) % 2
-        end = file.tell() + _PIECE_BYTES
-        while is_open:
-            lines.append(file.readline())
-            if not lines[-1] or file.tell() > end:
-                raise _IrregularError
-            is_open ^= lines[-1].count(b'"') % 2
-        piece, encoding = to_utf8(b"".join(lines), None)
-        if not encoding.startswith("utf-8"):
-            raise _IrregularError
-        yield piece
-
-
-_CUTTERS = {"parquet": _parquet, "jsonl": _json_lines, "csv": _delimited, "tsv": _delimited}
+    return pl.concat(frames, rechunk=False)

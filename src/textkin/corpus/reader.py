@@ -1,12 +1,16 @@
 """`read`: from a path to a corpus."""
 
+import io
 import logging
 import os
-import re
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from typing import IO
 
+from textkin.corpus.blame import naming, one_line
 from textkin.corpus.delimited import read_delimited, read_lines
 from textkin.corpus.folders import File, folder_files, tar_files, zip_files
 from textkin.corpus.formats import (
@@ -18,15 +22,26 @@ from textkin.corpus.formats import (
     unread_kind,
 )
 from textkin.corpus.limits import Allowance
-from textkin.corpus.raw import decompress, to_utf8, utf8_text, without_fence
-from textkin.corpus.records import read_json, read_parquet
-from textkin.corpus.roles import make_corpus
+from textkin.corpus.pieces import Shelf
+from textkin.corpus.raw import (
+    ZIP_MAGIC,
+    byte_blocks,
+    in_utf8,
+    peek,
+    size_of,
+    unpacked,
+    utf8_text,
+    without_fence,
+)
+from textkin.corpus.records import read_json
+from textkin.corpus.roles import Batches
 from textkin.corpus.table import Corpus, Request, Skipped, Table
 from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
 
 _NAMED_SKIPS = 20
+_TELLING_BYTES = 200_000
 
 
 def read(
@@ -49,34 +64,40 @@ def read(
     Rows and files that cannot be used are logged and listed in `Corpus.skipped`. Input that gives no
     document at all raises InputError.
     """
+    with Shelf() as shelf:
+        return read_batches(
+            shelf, source, text, label, id, format=format, encoding=encoding, sheet=sheet
+        ).whole()
+
+
+def read_batches(
+    shelf: Shelf,
+    source: str | os.PathLike[str],
+    text: str | Sequence[str] | None = None,
+    label: str | None = None,
+    id: str | None = None,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+) -> Batches:
+    """Like `read`, but the rows stay on the shelf. With the same shelf, even a pipe can be read again."""
     if format is not None and format not in FORMATS:
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     texts = [text] if isinstance(text, str) else list(text or ())
-    request = Request([*texts, *filter(None, (label, id))], encoding, sheet)
-    name = "standard input" if source == "-" else os.fspath(source)
-    try:
+    request = Request([*texts, *filter(None, (label, id))], encoding, sheet, shelf)
+    with naming(source):
         table = _load(source, format, request)
-        if not table.frame.height:
-            raise InputError(_why_empty(table, Path(name).name))
-        corpus = make_corpus(table, texts, label, id)
-    except FileNotFoundError:
-        raise InputError(f"{_one_line(name)}: there is no such file or folder") from None
-    except OSError as error:
-        raise InputError(f"{_one_line(name)}: {error.strerror or error}") from error
-    except InputError as error:
-        raise InputError(_one_line(f"{name}: {error}")) from error.__cause__
-    for where, reason in corpus.skipped[:_NAMED_SKIPS]:
-        log.warning("Skipped %s: %s.", _one_line(where), _one_line(reason))
-    for where, reason in corpus.skipped[_NAMED_SKIPS:]:
-        log.debug("Skipped %s: %s.", _one_line(where), _one_line(reason))
-    if len(corpus.skipped) > _NAMED_SKIPS:
-        log.warning("Skipped %d in all, and read %d.", len(corpus.skipped), len(corpus))
-    return corpus
-
-
-def _one_line(message: str) -> str:
-    """File names may hold line breaks and terminal codes."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], message)
+        if not table.rows.height:
+            raise InputError(_why_empty(table, Path(source).name))
+        batches = Batches(source, table, texts, label, id)
+    for where, reason in table.skipped[:_NAMED_SKIPS]:
+        log.warning("Skipped %s: %s.", one_line(where), one_line(reason))
+    for where, reason in table.skipped[_NAMED_SKIPS:]:
+        log.debug("Skipped %s: %s.", one_line(where), one_line(reason))
+    if len(table.skipped) > _NAMED_SKIPS:
+        log.warning("Skipped %d in all, and read %d.", len(table.skipped), table.rows.height)
+    return batches
 
 
 def _why_empty(table: Table, name: str) -> str:
@@ -84,7 +105,7 @@ def _why_empty(table: Table, name: str) -> str:
         return table.skipped[0][1]
     if table.skipped:
         return "nothing in it could be read; {}: {}".format(*table.skipped[0])
-    return "it has a header but no rows" if table.frame.width > 1 else "it holds no documents"
+    return "it has a header but no rows" if len(table.rows.columns) > 1 else "it holds no documents"
 
 
 def _load(source: str | os.PathLike[str], format: str | None, request: Request) -> Table:
@@ -96,29 +117,53 @@ def _load(source: str | os.PathLike[str], format: str | None, request: Request) 
     if path and path.is_dir():
         files = folder_files(path, skipped)
     else:
-        data = path.read_bytes() if path else sys.stdin.buffer.read()
-        allowance = Allowance(len(data))
-        data = decompress(data, allowance)
-        if not data or data.isspace():
-            raise InputError("it is empty")
-        name = path.name if path else "-"
-        signed = binary_format(data, allowance)
-        if signed in ("zip", "tar"):
-            files = zip_files(data) if signed == "zip" else tar_files(data, allowance)
-        else:
-            format = format or _lone_format(data, name, signed)
-            if format not in DOCUMENT_FORMATS:
-                return _read_table(data, path, format, request)
-            files, allowance = [File(name, lambda: data)], None
+        packed = _open(path, request.shelf)
+        allowance = Allowance(size_of(packed))
+        with unpacked(packed, allowance, request.shelf) as file:
+            head, name = _telling_bytes(file), path.name if path else "-"
+            if all(map(bytes.isspace, byte_blocks(file))):
+                raise InputError("it is empty")
+            file.seek(0)
+            signed = binary_format(head, allowance)
+            if signed in ("zip", "tar"):
+                files = zip_files(head) if signed == "zip" else tar_files(file.read(), allowance)
+            else:
+                format = format or _lone_format(head, name, signed)
+                if format not in DOCUMENT_FORMATS:
+                    return _read_table(file, path, format, request)
+                files, allowance = [File(name, partial(io.BytesIO, file.read()))], None
 
-    def read_member(packed: bytes, name: str) -> Table:
-        own = allowance or Allowance(len(packed))
-        data = decompress(packed, own)
-        return _read_table(data, None, format or binary_format(data, own) or named_format(name), request)
+    def read_member(member: File) -> Table:
+        with member.open() as packed:
+            own = allowance or Allowance(size_of(packed))
+            with unpacked(packed, own, request.shelf) as file:
+                found = format or binary_format(_telling_bytes(file), own) or named_format(member.name)
+                return _read_table(file, None, found, request)
 
     from textkin.corpus.collection import read_collection
 
     return read_collection(files, skipped, format, request, allowance, read_member)
+
+
+def _open(path: Path | None, shelf: Shelf) -> IO[bytes]:
+    """A file that can be read more than once, and that closes with the shelf."""
+    if path and path.is_file() and path.stat().st_size:  # Some file systems give every file a size of 0.
+        return shelf.enter_context(path.open("rb"))
+    if path not in shelf.piped:
+        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as pipe:
+            shelf.piped[path] = shelf.enter_context(shelf.file(byte_blocks(pipe)))
+    shelf.piped[path].seek(0)
+    return shelf.piped[path]
+
+
+def _telling_bytes(file: IO[bytes]) -> bytes:
+    """As much as tells the format: the start, with the end of a Parquet file, or all of a zip file."""
+    head = file.read(_TELLING_BYTES)
+    if head.startswith(b"PAR1"):
+        file.seek(-4, io.SEEK_END)
+    head += file.read() if head.startswith((b"PAR1", *ZIP_MAGIC)) else file.readline(_TELLING_BYTES)
+    file.seek(0)
+    return head
 
 
 def _lone_format(data: bytes, name: str, signed: str | None) -> str | None:
@@ -129,27 +174,34 @@ def _lone_format(data: bytes, name: str, signed: str | None) -> str | None:
     return signed or (text_format(data) if named in (None, "text") else named)
 
 
-def _read_table(data: bytes, path: Path | None, format: str | None, request: Request) -> Table:
-    """Hand the bytes to their format's reader. Those with heavy imports load only now."""
+def _read_table(file: IO[bytes], path: Path | None, format: str | None, request: Request) -> Table:
+    """Hand the file to its format's reader. Those with heavy imports load only now."""
     if request.sheet is not None and format != "xlsx":
         raise InputError("it is not a workbook and has no sheets; leave out --sheet")
     if format == "xlsx":
         from textkin.corpus.workbooks import read_workbook
 
-        return read_workbook(data, request)
+        return read_workbook(file.read(), request)
     if format == "parquet":
-        return read_parquet(data)
+        from textkin.corpus.parquet import read_parquet
 
-    data, encoding = to_utf8(data, request.encoding)
+        return read_parquet(file, request.shelf)
+
+    decoded, encoding = in_utf8(file, request.encoding, request.shelf)
     if not (request.encoding or encoding.startswith("utf")):
         log.info("Decoded the text as %s; --encoding overrides this.", encoding)
-    data = without_fence(data)
-    if format in ("svmlight", "cluto"):
-        from textkin.corpus.matrices import read_cluto, read_svmlight
+    with decoded as file:
+        if peek(file, 3) == b"```":
+            file = io.BytesIO(without_fence(file.read()))
+        if not size_of(file):
+            raise InputError("it is empty")
+        if format in ("svmlight", "cluto"):
+            from textkin.corpus.matrices import read_cluto, read_svmlight
 
-        return read_cluto(utf8_text(data), path) if format == "cluto" else read_svmlight(utf8_text(data))
-    if format in ("json", "jsonl"):
-        return read_json(utf8_text(data), request.columns, format == "jsonl")
-    if format == "lines":
-        return read_lines(data)
-    return read_delimited(data, request.columns, is_table=format is not None)
+            text = utf8_text(file.read())
+            return read_cluto(text, path) if format == "cluto" else read_svmlight(text)
+        if format in ("json", "jsonl"):
+            return read_json(file, request, format == "jsonl")
+        if format == "lines":
+            return read_lines(file, request.shelf)
+        return read_delimited(file, request, is_table=format is not None)

@@ -1,18 +1,21 @@
-"""JSON, JSON Lines and Parquet."""
+"""JSON and JSON Lines."""
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice, repeat
+from typing import IO, Any
 
 import polars as pl
 
-from textkin.corpus.cells import column_of
+from textkin.corpus.cells import as_text, column_of
 from textkin.corpus.header import grid_frame
 from textkin.corpus.limits import JSON_DEPTH, check_table
 from textkin.corpus.names import CONVENTIONAL, distinct, listing, name_key
-from textkin.corpus.raw import parsing, without_surrogates
-from textkin.corpus.table import Skipped, Table
+from textkin.corpus.pieces import Pieces, Shelf
+from textkin.corpus.raw import line_blocks, utf8_text, without_surrogates
+from textkin.corpus.table import Request, Skipped, Table
 from textkin.errors import InputError
 
 log = logging.getLogger("textkin")
@@ -21,33 +24,52 @@ _TOO_DEEP = f"its JSON is nested more than {JSON_DEPTH} levels deep, which is th
 _DECODER = json.JSONDecoder(strict=False)  # Allows raw tabs and line breaks inside strings.
 
 
-def read_parquet(data: bytes) -> Table:
-    with parsing("Parquet file"):
-        try:
-            return Table(pl.read_parquet(data))
-        except pl.exceptions.PanicException as panic:  # Not an Exception.
-            raise ValueError(panic) from None
-
-
-def read_json(text: str, wanted: Sequence[str], by_line: bool) -> Table:
+def read_json(file: IO[bytes], request: Request, by_line: bool) -> Table:
     """Read one JSON value, or one per line. Either extension is often found on the other format."""
     skipped: Skipped = []
+    blocks = map(utf8_text, line_blocks(file))
+    text = "".join(islice(blocks, 2))  # Two, as the first line may fill one.
+    parts: Iterator[list[Any]]
+    if _has_a_value_per_line(text, by_line):
+        file.seek(0)
+        parts = _line_values(map(utf8_text, line_blocks(file)), skipped)
+    else:
+        parts = iter([_whole_values("".join([text, *blocks]), request.columns, by_line, skipped)])
+    del text
+    records = next(filter(None, parts), [])
+    if records and all(isinstance(record, list) for record in records):
+        records += chain.from_iterable(parts)
+        if all(isinstance(record, list) for record in records) and any(records):
+            _check_depth(records, 1)
+            return Table(grid_frame(records, request.columns), skipped)
+    return Table(_rows(chain([records], parts), request.shelf), skipped)
+
+
+def _has_a_value_per_line(head: str, by_line: bool) -> bool:
+    """Whether the first line shows this, by being neither all there is nor the start of a longer value."""
+    first, _, rest = head.lstrip().partition("\n")
+    if not rest or rest.isspace():
+        return False
+    try:
+        _parse(first)
+    except json.JSONDecodeError as error:
+        is_unfinished = error.pos >= len(first.rstrip()) or error.msg.startswith("Unterminated")
+        return error.msg.startswith("Extra data") or (by_line and not is_unfinished)
+    return True
+
+
+def _whole_values(text: str, wanted: Sequence[str], by_line: bool, skipped: Skipped) -> list[Any]:
     try:
         whole = _parse(text)
     except json.JSONDecodeError as error:
-        lines = text.split("\n")
         if not by_line and not error.msg.startswith("Extra data"):
             raise InputError(
                 f"it is not valid JSON: {error.msg}, line {error.lineno} column {error.colno}"
             ) from None
-        records = list(_values(text, skipped) if lines[0].strip() == "{" else _line_values(lines, skipped))
-    else:
-        is_one_line_record = by_line and isinstance(whole, dict) and "\n" not in text.strip()
-        records = [whole] if is_one_line_record else _find_records(whole, wanted)
-    if records and all(isinstance(record, list) for record in records) and any(records):
-        _check_depth(records, 1)
-        return Table(grid_frame(records, wanted), skipped)
-    return Table(_frame(records), skipped)
+        is_indented = text.partition("\n")[0].strip() == "{"
+        return list(_values(text, skipped)) if is_indented else next(_line_values([text], skipped))
+    is_one_line_record = by_line and isinstance(whole, dict) and "\n" not in text.strip()
+    return [whole] if is_one_line_record else _find_records(whole, wanted)
 
 
 def _parse(text: str) -> Any:
@@ -61,13 +83,28 @@ def _parse(text: str) -> Any:
         raise InputError("it holds a number with thousands of digits; put that in quotes") from None
 
 
-def _line_values(lines: list[str], skipped: Skipped) -> Iterator[Any]:
-    for number, line in enumerate(lines, 1):
-        if line := line.strip().removeprefix("\ufeff").removesuffix(","):
-            try:
-                yield _parse(line)
-            except json.JSONDecodeError as error:
-                skipped.append((f"line {number}", f"it is not valid JSON: {error.msg}, column {error.colno}"))
+def _line_values(blocks: Iterable[str], skipped: Skipped) -> Iterator[list[Any]]:
+    """The values on the lines of each block."""
+    number = 0
+    for block in blocks:
+        values = []
+        for line in block.removesuffix("\n").split("\n"):
+            number += 1
+            try:  # Half the time of `_parse`, for a line with nothing around its value.
+                value, end = _DECODER.raw_decode(line)
+                if end == len(line):
+                    values.append(value)
+                    continue
+            except (ValueError, RecursionError):
+                pass
+            if line := line.strip().removeprefix("\ufeff").removesuffix(","):
+                try:
+                    values.append(_parse(line))
+                except json.JSONDecodeError as error:
+                    skipped.append(
+                        (f"line {number}", f"it is not valid JSON: {error.msg}, column {error.colno}")
+                    )
+        yield values
 
 
 def _values(text: str, skipped: Skipped) -> Iterator[Any]:
@@ -126,28 +163,77 @@ def _as_record(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {"text": value}
 
 
-def _frame(records: list[Any]) -> pl.DataFrame:
-    """A column per key. Nested objects give names such as `user.name`."""
-    columns: dict[str, dict[int, Any]] = {}
+def _rows(parts: Iterable[list[Any]], shelf: Shelf) -> Pieces:
+    """A column per key, of the type that `column_of` would give to all of its values at once."""
+    types: dict[str, set[Any]] = {}
+    keys: list[list[str]] = []
 
-    def store(record: dict[str, Any], row: int, prefix: str, depth: int) -> None:
-        if depth > JSON_DEPTH:
-            raise InputError(_TOO_DEEP)
-        for key, value in record.items():
-            if isinstance(value, dict):
-                store(value, row, f"{prefix}{key}.", depth + 1)
-                continue
-            if isinstance(value, list):
-                _check_depth(value, depth + 1)
-            columns.setdefault(prefix + key, {})[row] = value
+    def frames() -> Iterator[pl.DataFrame]:
+        n_rows = 0
+        for records in filter(None, parts):
+            records = _flat_records(records)
+            keys.append(list(dict.fromkeys(chain.from_iterable(records))))
+            types.update({key: set() for key in keys[-1] if key not in types})
+            check_table(shelf.in_memory(n_rows, len(records)), len(types))
+            n_rows += len(records)
+            columns = [pl.repeat(None, len(records), eager=True)]  # Records may have no keys.
+            for key in keys[-1]:
+                values = list(map(dict.get, records, repeat(key)))
+                columns.append(column_of(values))
+                if any(value is not None for value in values):
+                    types[key].add(columns[-1].dtype)
+            yield pl.DataFrame({str(position): column for position, column in enumerate(columns)})
 
-    for row, record in enumerate(records):
-        store(_as_record(record), row, "", 1)
-    check_table(len(records), len(columns))
-    names = distinct((without_surrogates(name).strip() for name in columns), "_")
-    filled = [column_of([cells.get(row) for row in range(len(records))]) for cells in columns.values()]
-    columns.clear()  # `store` refers to itself, and would hold every value until the next collection
-    return pl.DataFrame(dict(zip(names, filled, strict=True)))
+    stored = shelf.store(frames())
+    if not types:
+        return Pieces.of(pl.DataFrame())
+    names = distinct((without_surrogates(key).strip() for key in types), "_")
+    shared = {key: _shared_type(found) for key, found in types.items()}
+
+    def conformed(frame: pl.DataFrame, own_keys: list[str]) -> pl.DataFrame:
+        blank, *columns = frame
+        own = dict(zip(own_keys, columns, strict=True))
+        cast = (_as_type(own.get(key, blank), dtype) for key, dtype in shared.items())
+        return pl.DataFrame(dict(zip(names, cast, strict=True)))
+
+    return replace(stored, frames=lambda: map(conformed, stored, keys))
+
+
+def _shared_type(found: set[Any]) -> Any:
+    if pl.List(pl.String) in found:
+        return pl.List(pl.String)
+    if len(found) == 1:
+        return next(iter(found))
+    return pl.Float64 if found and all(dtype.is_numeric() for dtype in found) else pl.String
+
+
+def _as_type(column: pl.Series, dtype: Any) -> pl.Series:
+    if column.dtype == dtype or dtype == pl.Float64 or not column.count():
+        return column.cast(dtype) if column.count() else pl.Series(dtype=dtype).clear(len(column))
+    texts = as_text(column)
+    return texts if dtype == pl.String else column_of([None if text is None else [text] for text in texts])
+
+
+def _flat_records(records: list[Any]) -> list[dict[str, Any]]:
+    """Nested objects give keys such as `user.name`."""
+    if set(map(type, records)) != {dict}:
+        records = list(map(_as_record, records))
+    if {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, records)))):
+        return records
+    return [_flatten(record, {}, "", 1) for record in records]
+
+
+def _flatten(record: dict[str, Any], flat: dict[str, Any], prefix: str, depth: int) -> dict[str, Any]:
+    if depth > JSON_DEPTH:
+        raise InputError(_TOO_DEEP)
+    for key, value in record.items():
+        if isinstance(value, dict):
+            _flatten(value, flat, f"{prefix}{key}.", depth + 1)
+            continue
+        if isinstance(value, list):
+            _check_depth(value, depth + 1)
+        flat[prefix + key] = value
+    return flat
 
 
 def _check_depth(container: list[Any] | dict[str, Any], depth: int) -> None:

@@ -2,25 +2,28 @@
 
 import json
 import logging
+import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
+from textkin.corpus.blame import naming
 from textkin.corpus.cells import as_text, cell_text, is_list, wordiness
+from textkin.corpus.ids import row_ids, tells_rows_apart
 from textkin.corpus.limits import check_document
 from textkin.corpus.names import (
     ID_NAMES,
     LABEL_NAMES,
     TEXT_NAMES,
     conventional,
-    distinct,
     find_column,
     listing,
     name_key,
 )
+from textkin.corpus.pieces import Pieces
 from textkin.corpus.styled import join_blocks
 from textkin.corpus.table import Corpus, Table
 from textkin.errors import InputError
@@ -34,15 +37,49 @@ log = logging.getLogger("textkin")
 _HTML_START = re.compile(r"(?i)<(?:!doctype html|html|body|div|p|span|h[1-6]|table|ul|ol)(?:>|\s[^<>]*>)")
 
 
-def make_corpus(table: Table, text: Sequence[str], label: str | None, id: str | None) -> Corpus:
-    frame = table.frame
-    text, label, id = find_roles(table, text, label, id)
-    ids = distinct_ids(frame[id]) if id else [str(row + 1) for row in range(frame.height)]
-    texts = joined_texts(table, text, ids) if text else None
-    if texts is not None and not any(one.strip() for one in texts):
-        raise InputError("it holds no text" if table.styled else all_blank(text))
-    labels = _labels(frame[label]) if label else None
-    return Corpus(ids, texts, table.matrix, labels, frame, table.skipped, list(text))
+class Batches:
+    """A table with its roles chosen, as one corpus or as several in turn."""
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str],
+        table: Table,
+        text: Sequence[str],
+        label: str | None,
+        id: str | None,
+    ) -> None:
+        self.source, self.table, self.rows = source, table, table.rows
+        self.text_columns, self.label, id = find_roles(table, text, label, id)
+        self.ids = row_ids(self.rows, id)
+        if self.text_columns and not any(map(self._has_text, self.rows)):
+            raise InputError("it holds no text" if table.styled else all_blank(self.text_columns))
+
+    def whole(self) -> Corpus:
+        frame = self.rows.whole()
+        return self._corpus(0, frame, self.ids.whole(), _labels(frame[self.label]) if self.label else None)
+
+    def cut(self, n_rows: int) -> Iterator[Corpus]:
+        """Corpora of `n_rows` documents, without labels."""
+        for (start, frame), ids in zip(
+            self.rows.cut(n_rows).with_starts(), self.ids.cut(n_rows), strict=True
+        ):
+            yield self._corpus(start, frame, ids, None)
+
+    def _corpus(
+        self, start: int, frame: pl.DataFrame, keys: pl.DataFrame, labels: list[Any] | None
+    ) -> Corpus:
+        table, own, ids = self.table, slice(start, start + frame.height), keys["id"].to_list()
+        part = Table(frame, styled=table.styled and table.styled[own])
+        with naming(self.source):
+            texts = joined_texts(part, self.text_columns, ids) if self.text_columns else None
+        matrix = (
+            table.matrix if table.matrix is None or frame.height == self.rows.height else table.matrix[own]
+        )
+        return Corpus(ids, texts, matrix, labels, frame, table.skipped, self.text_columns)
+
+    def _has_text(self, frame: pl.DataFrame) -> bool:
+        parts = (part[name] for part in frame.iter_slices(1000) for name in self.text_columns)
+        return any(text.strip() for part in parts for text in _cell_texts(part))
 
 
 def all_blank(columns: Sequence[str]) -> str:
@@ -53,66 +90,64 @@ def find_roles(
     table: Table, text: Sequence[str], label: str | None, id: str | None
 ) -> tuple[list[str], str | None, str | None]:
     """Take the named columns, find the others, and say which were found."""
-    frame = table.frame
+    rows = table.rows
     if table.matrix is not None and text:
         raise InputError("it is a matrix and has no text column; leave out --text")
-    text = [find_column(frame.columns, name) for name in text]
-    label = label and find_column(frame.columns, label)
-    id = id and find_column(frame.columns, id)
+    text = [find_column(rows.columns, name) for name in text]
+    label = label and find_column(rows.columns, label)
+    id = id and find_column(rows.columns, id)
     if label in text:
         raise InputError(f"{label!r} cannot be both text and label: the text would give the answer away")
 
     found = []
-    free = [name for name in frame.columns if name not in (*text, label, id)]
-    if not id and (id := conventional(free, ID_NAMES) or _key_column(frame, free)):
+    free = [name for name in rows.columns if name not in (*text, label, id)]
+    if not id and (id := conventional(free, ID_NAMES) or _key_column(rows, free)):
         found.append(f"ids from {id!r}")
     if not label and (label := conventional(free, LABEL_NAMES)):
         found.append(f"labels from {label!r}")
     if not text and table.matrix is None:
-        text = [_text_column(frame, [name for name in free if name not in (label, id)])]
+        text = [_text_column(rows, [name for name in free if name not in (label, id)])]
         found.insert(0, f"text from {text[0]!r}")
     if found and table.matrix is None and table.styled is None:
         log.info("Took %s.", ", ".join(found))
     return text, label, id
 
 
-def _key_column(frame: pl.DataFrame, columns: Sequence[str]) -> str | None:
+def _key_column(rows: Pieces, columns: Sequence[str]) -> str | None:
     """A column such as "Ticket ID", if it tells all rows apart."""
-    for name in columns:
-        if re.search(_KEY_NAME, name):
-            values = as_text(frame[name])
-            if not values.has_nulls() and values.is_unique().all():
-                return name
-    return None
+    return next(
+        (name for name in columns if re.search(_KEY_NAME, name) and tells_rows_apart(rows, name)), None
+    )
 
 
-def _text_column(frame: pl.DataFrame, columns: Sequence[str]) -> str:
+def _text_column(rows: Pieces, columns: Sequence[str]) -> str:
     """The column called "text", or else the one with most words; a conventional name counts threefold."""
     if named := conventional(columns, ["text"]):
         return named
-    scores = {name: wordiness(frame[name]) * (3 if name_key(name) in TEXT_NAMES else 1) for name in columns}
+    sample = rows.sample()
+    scores = {name: wordiness(sample[name]) * (3 if name_key(name) in TEXT_NAMES else 1) for name in columns}
     if not any(scores.values()):
-        raise InputError(f"no column looks like text; choose among {listing(frame.columns)} with --text")
+        raise InputError(f"no column looks like text; choose among {listing(rows.columns)} with --text")
     return max(scores, key=scores.__getitem__)
 
 
 def joined_texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list[str]:
-    parts: list[list[str]] = []
-    for name in names:
-        column = table.frame[name]
-        if name == "text" and table.styled:
-            parts.append(table.styled)
-        elif is_list(column):
-            parts.append([" ".join(filter(None, map(cell_text, items or ()))) for items in column.to_list()])
-        else:
-            cells = as_text(column).fill_null("")
-            has_markup = cells.str.starts_with("<").any()
-            # Unlike to_list, iterating lets Ctrl-C through.
-            parts.append(list(map(visible_text, cells) if has_markup else cells))
+    frame = table.rows.whole()
+    parts = [
+        table.styled if name == "text" and table.styled else list(_cell_texts(frame[name])) for name in names
+    ]
     texts = parts[0] if len(parts) == 1 else list(map(join_blocks, zip(*parts, strict=True)))
     longest = max(texts, key=len)
     check_document(len(longest), f"document {ids[texts.index(longest)]!r}")
     return texts
+
+
+def _cell_texts(column: pl.Series) -> Iterable[str]:
+    if is_list(column):
+        return (" ".join(filter(None, map(cell_text, items or ()))) for items in column.to_list())
+    cells = as_text(column).fill_null("")
+    # Unlike to_list, iterating lets Ctrl-C through.
+    return map(visible_text, cells) if cells.str.starts_with("<").any() else cells
 
 
 def visible_text(cell: str) -> str:
@@ -126,12 +161,7 @@ def visible_text(cell: str) -> str:
 
 
 def distinct_ids(column: pl.Series) -> list[str]:
-    typed = as_text(column).str.strip_chars().to_list()
-    ids = distinct((id or f"#{row}" for row, id in enumerate(typed, 1)), "#")
-    if ids != typed:
-        changed = [new for new, old in zip(ids, typed, strict=True) if new != old]
-        log.warning("Blank or repeated ids in %r were numbered: %s.", column.name, listing(changed, 3))
-    return ids
+    return row_ids(Pieces.of(column.to_frame()), column.name).whole()["id"].to_list()
 
 
 def _labels(column: pl.Series) -> list[Any]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from textkin.corpus.names import find_column
+from textkin.corpus.pieces import Pieces, Shelf
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,21 +18,28 @@ Skipped = list[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller said about the input."""
+    """What the caller said about the input, and where its rows are to be kept."""
 
     columns: Sequence[str] = ()
     encoding: str | None = None
     sheet: str | int | None = None
+    shelf: Shelf = field(default_factory=Shelf)
 
 
-@dataclass
 class Table:
     """A row per document, before the text, id and label columns are chosen."""
 
-    frame: pl.DataFrame
-    skipped: Skipped = field(default_factory=list)
-    matrix: csr_matrix | None = None
-    styled: list[str] | None = None  # The column "text", with the significance levels that a frame drops.
+    def __init__(
+        self,
+        rows: pl.DataFrame | Pieces,
+        skipped: Iterable[tuple[str, str]] = (),
+        matrix: csr_matrix | None = None,
+        styled: list[str] | None = None,
+    ) -> None:
+        self.rows = Pieces.of(rows)
+        self.skipped = list(skipped)
+        self.matrix = matrix
+        self.styled = styled  # The column "text", with the significance levels that a frame drops.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,5 +1,6 @@
 """What a saved classifier or clusterer says about new documents, as a table."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import polars as pl
 import scipy.sparse as sp
 
 from textkin.choose.grouping import from_clusters
+from textkin.corpus.pieces import Pieces
+from textkin.corpus.roles import Batches
 from textkin.corpus.table import Corpus
 from textkin.errors import InputError
 from textkin.jobs.reasons import N_EXAMPLES, N_TERMS, Reasons, find_reasons
@@ -16,8 +19,23 @@ from textkin.store.classes import tag_of
 from textkin.store.models import Saved
 
 _CHUNK_ROWS = 8192
+_CHUNK_BYTES = 16_000_000
 
 Columns = dict[str, list[Any]]
+
+
+def predict_in_batches(answer: Callable[[Corpus], pl.DataFrame], batches: Batches) -> Pieces:
+    """`answer(batches.whole())`, on the input's shelf. Only one batch of texts is in memory at a time."""
+    rows = batches.rows
+    step = rows.rows_within(_CHUNK_BYTES, _CHUNK_ROWS)
+
+    def tables() -> Iterator[pl.DataFrame]:
+        for corpus in batches.cut(step):
+            yield answer(corpus)
+            advance()
+
+    with progress("Predicting", -(-rows.height // step)) as advance:
+        return rows.shelf.store(tables())
 
 
 def predict_table(
@@ -37,21 +55,18 @@ def predict_table(
     docs = corpus.texts or _as_wide_as_fitted(corpus.matrix, (steps or [model])[0])
     answer = _classify if hasattr(model, "predict_proba") else _place
     columns: Columns = {}
-    chunks = spans(len(corpus), _CHUNK_ROWS)
-    with progress("Predicting", len(chunks)) as advance:
-        for start, stop in chunks:
-            chunk, blank = docs[start:stop], np.zeros(stop - start, bool)
-            for step in steps:
-                chunk = step.transform(chunk)
-                blank |= np.diff(chunk.indptr) == 0
-            found, unknown, reasons = answer(saved, model, chunk, explain)
-            if reasons is not None:
-                found["terms"] = [", ".join(terms) or None for terms, _ in reasons]
-                found["examples"] = [", ".join(_ids(saved, rows)) or None for _, rows in reasons]
-            for name, values in found.items():
-                pairs = zip(values, (blank | unknown).tolist(), strict=True)
-                columns.setdefault(name, []).extend(None if is_blank else value for value, is_blank in pairs)
-            advance()
+    for start, stop in spans(len(corpus), _CHUNK_ROWS):
+        chunk, blank = docs[start:stop], np.zeros(stop - start, bool)
+        for step in steps:
+            chunk = step.transform(chunk)
+            blank |= np.diff(chunk.indptr) == 0
+        found, unknown, reasons = answer(saved, model, chunk, explain)
+        if reasons is not None:
+            found["terms"] = [", ".join(terms) or None for terms, _ in reasons]
+            found["examples"] = [", ".join(_ids(saved, rows)) or None for _, rows in reasons]
+        for name, values in found.items():
+            pairs = zip(values, (blank | unknown).tolist(), strict=True)
+            columns.setdefault(name, []).extend(None if is_blank else value for value, is_blank in pairs)
     types = {"prediction": _label_type(model), "confidence": pl.Float64}
     table = pl.DataFrame(
         pl.Series(name, values, types.get(name, pl.String))
