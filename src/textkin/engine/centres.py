@@ -6,13 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textkin.engine.formula import ADD, Formula, compile_formula, product
-from textkin.engine.intrinsics import LANES, add_scaled, call, load_lanes, store_lanes
-from textkin.engine.rows import Rows
+from textkin.engine.intrinsics import (
+    LANES,
+    add_scaled,
+    best_product,
+    call,
+    load_lanes,
+    same_lanes,
+    store_lanes,
+)
+from textkin.engine.rows import Rows, end_of_known
 from textkin.engine.tiles import aligned_zeros
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
 
 _BLOCK_SCORES = 2**16
+_BLOCK_PRODUCTS = 2**20  # fewer are not worth a thread
 
 
 class Table(NamedTuple):
@@ -52,14 +61,17 @@ def build_table(
 
 
 @inlined
+def _add_to_lanes(total: Any, rows: Any, start: int, stop: int, table: Any, lane: int) -> Any:
+    for p in range(np.uint64(start), np.uint64(stop)):
+        total = add_scaled(total, rows.values[p], load_lanes(table, rows.terms[p] * table.shape[1] + lane))
+    return total
+
+
+@inlined
 def add_entry_products(rows: Any, start: int, stop: int, table: Any, products: Any) -> None:
     """Add the dot product of a row's entries, start to stop, with each column of a term-major table."""
-    width = table.shape[1]
-    for lane in range(0, width, LANES):
-        total = load_lanes(products, lane)
-        for p in range(np.uint64(start), np.uint64(stop)):
-            total = add_scaled(total, rows.values[p], load_lanes(table, rows.terms[p] * width + lane))
-        store_lanes(products, lane, total)
+    for lane in range(0, table.shape[1], LANES):
+        store_lanes(products, lane, _add_to_lanes(load_lanes(products, lane), rows, start, stop, table, lane))
 
 
 @inlined
@@ -86,10 +98,7 @@ def _scorer(term: Any, n_sums: int, keep: bool) -> Any:
     def score_rows(code: Any, rows: Any, first: int, table: Any, sums: Any, keys: Any) -> None:
         for n in range(len(keys)):
             row = first + n
-            start, stop = rows.indptr[row], rows.indptr[row + 1]
-            while stop > start and rows.terms[stop - 1] >= len(table.values):
-                stop -= 1  # unseen terms come last
-            fill(rows, start, stop, table, sums)
+            fill(rows, rows.indptr[row], end_of_known(rows, row, len(table.values)), table, sums)
             call(code.finish, (sums, table.stats, len(table.stats), rows.stats[row], code.setting, keys[n]))
             for c in range(keys.shape[1] if rows.blank[row] else 0):
                 keys[n, c] = -np.inf
@@ -130,10 +139,34 @@ def closest_centres(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's closest centre and its score; -1 for a row that matches none."""
     labels, best = np.empty(rows.size, np.int64), np.empty(rows.size)
-    _reduce_keys(
-        formula, rows, table, n_jobs, lambda block, keys: _pick_best(keys, labels[block], best[block])
-    )
+    if formula.is_plain_product:
+        scales = np.zeros(table.values.shape[1], table.values.dtype)
+        scales[: len(table.scales)] = np.where(np.isnan(table.stats), 0, table.scales)
+        n_blocks = max(1, min(len(rows.terms) * len(scales) // _BLOCK_PRODUCTS, 16 + rows.size // 2**12))
+        blocks = spans(rows.size, rows.size // n_blocks + 1)
+        run_blocks(
+            lambda span: _pick_by_products(rows, *span, table.values, scales, labels, best), blocks, n_jobs
+        )
+    else:
+        _reduce_keys(
+            formula, rows, table, n_jobs, lambda block, keys: _pick_best(keys, labels[block], best[block])
+        )
     return labels, _to_scores(formula, best)
+
+
+@kernel
+def _pick_by_products(
+    rows: Any, first: int, stop: int, table: Any, scales: Any, labels: Any, best: Any
+) -> None:
+    """The scores never leave the registers, which on short texts halves the time."""
+    zero = table.dtype.type(0)
+    for row in range(first, stop):
+        label, key, end = -1, zero - np.inf, end_of_known(rows, row, len(table))
+        for lane in range(0, 0 if rows.blank[row] else len(scales), LANES):
+            products = _add_to_lanes(same_lanes(zero), rows, rows.indptr[row], end, table, lane)
+            found, place = best_product(products, load_lanes(scales, lane))
+            label, key = (lane + place, found) if found > key else (label, key)
+        labels[row], best[row] = label, key
 
 
 @kernel

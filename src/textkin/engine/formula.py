@@ -85,6 +85,11 @@ class Formula:
         except (ArithmeticError, ValueError):  # math.log(0) raises here, though not when compiled
             return False
 
+    @property
+    def is_plain_product(self) -> bool:
+        """A similarity that is the dot product itself."""
+        return self.term is product and self.finish is as_summed and not self.is_distance
+
     @cached_property
     def is_built_in(self) -> bool:
         """Only these go in the disk cache: a user's function can change without its file changing."""

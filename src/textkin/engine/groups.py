@@ -10,7 +10,7 @@ from textkin.runtime.jit import kernel
 
 def group_sizes(labels: np.ndarray, k: int) -> np.ndarray:
     """Rows labelled -1 belong to no group, here and below."""
-    return np.bincount(labels[labels >= 0], minlength=k)
+    return np.bincount(labels + 1, minlength=k + 1)[1:]
 
 
 def group_members(labels: np.ndarray, k: int) -> list[np.ndarray]:

@@ -3,6 +3,7 @@
 None checks bounds: callers pad their arrays to a multiple of MASK_BITS or LANES.
 """
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -202,3 +203,23 @@ def count_better(_: Any, keys: Any, rows: Any, offset: Any, key: Any, row: Any) 
         return builder.ctpop(builder.zext(better, ir.IntType(64)))
 
     return types.int64(keys, rows, types.int64, keys.dtype, rows.dtype), generate
+
+
+@intrinsic
+def best_product(_: Any, left: Any, right: Any) -> Any:
+    """The greatest product of two lanes that is neither 0 nor NaN, or -inf; and the first lane that has it."""
+    both = types.Tuple([left.dtype, types.int64])
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        products = builder.fmul(*values)
+        counts = builder.fcmp_ordered("!=", products, products.type(None))
+        best = products = builder.select(counts, products, products.type([-math.inf] * LANES))
+        for step in (2**n for n in range(LANES.bit_length() - 1)):
+            swapped = ir.VectorType(ir.IntType(32), LANES)([lane ^ step for lane in range(LANES)])
+            other = builder.shuffle_vector(best, best, swapped)
+            best = builder.select(_greater(builder, best, other), best, other)
+        holders = builder.bitcast(builder.fcmp_ordered("==", products, best), ir.IntType(LANES))
+        first = builder.zext(builder.cttz(holders, cgutils.false_bit), ir.IntType(64))
+        return context.make_tuple(builder, both, [builder.extract_element(best, cgutils.int32_t(0)), first])
+
+    return both(left, right), generate

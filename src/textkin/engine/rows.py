@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.runtime.jit import kernel
+from textkin.runtime.jit import inlined, kernel
 
 
 class Rows(NamedTuple):
@@ -24,6 +24,15 @@ class Rows(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.stats)
+
+
+@inlined
+def end_of_known(rows: Any, row: int, n_terms: int) -> int:
+    """Where a row's unseen terms, which come last, begin."""
+    start, stop = rows.indptr[row], rows.indptr[row + 1]
+    while stop > start and rows.terms[np.uint64(stop - 1)] >= n_terms:
+        stop -= 1
+    return stop
 
 
 def row_sums(matrix: sp.csr_array, values: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ from textkin.engine.intrinsics import (
     same_lanes,
     store_lanes,
 )
-from textkin.engine.scan import entries, on_grid, pop_lowest
+from textkin.engine.rows import end_of_known
+from textkin.engine.scan import on_grid, pop_lowest
 from textkin.engine.tiles import aligned_zeros
 from textkin.engine.top_k import MOST_CLOSE_CALLS
 from textkin.runtime.jit import inlined, kernel
@@ -118,11 +119,8 @@ def _list_above(rough: Any, width: int, bar: Any, board: Any) -> Any:
 
 @inlined
 def _known_entries(queries: Any, q: int, board: Any) -> tuple[Any, Any]:
-    terms, weights = entries(queries, q)
-    count = len(terms)
-    while count and terms[count - 1] >= len(board.places) - 1:
-        count -= 1  # unseen terms come last
-    return terms[:count], weights[:count]
+    start, stop = queries.indptr[q], end_of_known(queries, q, len(board.places) - 1)
+    return queries.terms[start:stop], queries.values[start:stop]
 
 
 @inlined

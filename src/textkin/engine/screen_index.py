@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from textkin.engine import coarse_tiles, screen
-from textkin.engine.formula import Formula, as_summed, product
+from textkin.engine.formula import Formula
 from textkin.engine.results import Neighbors, Pairs, drain, in_order, within_limit
 from textkin.engine.rows import Rows
 from textkin.engine.tiles import tile_spans
@@ -80,8 +80,7 @@ class ScreenIndex:
 
     @cached_property
     def _suits_corpus(self) -> bool:
-        is_plain = self.formula.term is product and self.formula.finish is as_summed
-        return is_plain and not self.formula.is_distance and self.rows.size > 0 and _is_unsigned(self.rows)
+        return self.formula.is_plain_product and self.rows.size > 0 and _is_unsigned(self.rows)
 
     @cached_property
     def _tiles(self) -> list[coarse_tiles.CoarseTile]:
