@@ -14,6 +14,7 @@ import numpy as np
 
 from textkin.engine.formula import compile_formula
 from textkin.engine.heap import offer
+from textkin.engine.intrinsics import prefetch
 from textkin.engine.scan import exact_key, on_grid
 from textkin.engine.tiles import aligned_zeros
 from textkin.measures.space import Points
@@ -124,8 +125,8 @@ def _mixed(code: Any, value: Any) -> Any:
 
 
 @inlined
-def _walk(forest: Any, sketch: Any) -> int:
-    """List the documents on a sketch's paths in `met`, and the free nodes in `ends`. Returns the number met.
+def _walk(forest: Any, sketches: Any, doc: int) -> int:
+    """List the documents on this one's paths in `met`, and the free nodes in `ends`. Returns the number met.
 
     All trees go down a level together, so that their cache misses overlap.
     """
@@ -136,10 +137,15 @@ def _walk(forest: Any, sketch: Any) -> int:
     for depth in range(len(orders)):
         before = n_met
         for tree in range(len(paths)):
-            path = _mixed(paths[tree], sketch[orders[depth, tree]])
+            path = _mixed(paths[tree], sketches[doc, orders[depth, tree]])
             ends[tree] = (path >> np.uint64(32)) * size >> np.uint64(32) if paths[tree] else ends[tree]
+            paths[tree] = path
+            prefetch(nodes, tree * nodes.shape[1] + np.int64(ends[tree]))
+        for tree in range(len(paths)):
             met[n_met] = other = nodes[tree, ends[tree]]
-            paths[tree] = path * np.uint64(other >= 0)
+            prefetch(sketches, other * sketches.shape[1])
+            prefetch(sketches, other * sketches.shape[1] + 64)
+            paths[tree] *= np.uint64(other >= 0)
             n_met += other >= 0
         if n_met == before:
             break
@@ -160,7 +166,7 @@ def _assign(
         sketch = sketches[doc]
         for n in range(len(likeliest)):
             agreements[n], likeliest[n] = 0, -1
-        for other in forest.met[: _walk(forest, sketch)]:
+        for other in forest.met[: _walk(forest, sketches, doc)]:
             agreement = np.uint8(0)
             for n in range(_DRAWS + _CHECKSUM):
                 agreement = np.uint8(agreement + (sketch[n] == sketches[other, n]))
@@ -170,6 +176,11 @@ def _assign(
                     is_new &= listed != other
                 if is_new:
                     offer(agreements, likeliest, np.float64(agreement), other)
+        for other in likeliest:
+            prefetch(rows.stats, other)
+            for p in range(rows.indptr[max(other, 0)], rows.indptr[other + 1], 8):
+                prefetch(rows.terms, p)
+                prefetch(rows.values, p)
         target, best = -1, threshold
         for other in likeliest:
             key = exact_key(code, queries, doc, rows, other, sums) if other >= 0 else -np.inf
