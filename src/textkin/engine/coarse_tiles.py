@@ -131,7 +131,7 @@ def _post(rows: Any, tile: Any) -> float:
 
 
 @inlined
-def weigh(terms: Any, weights: Any, tile: Any, sums: Any) -> tuple[float, float, int, int]:
+def weigh(terms: Any, weights: Any, tile: Any, sums: Any) -> tuple[float, float, int, Any]:
     """Put a query on the greatest scale at which its sums fit 16 bits.
 
     Returns the scale, how far above its true value a sum can lie, and the numbers of posting lists and
@@ -143,7 +143,7 @@ def weigh(terms: Any, weights: Any, tile: Any, sums: Any) -> tuple[float, float,
         square += weights[p] * weights[p]
     highest = min(np.sqrt(square) * tile.longest, total * tile.top)
     scale = (_FULL - 3 * len(terms)) / (highest + total * tile.top / 250 + 1e-30)
-    unit, n_lists, n_columns, column_total = tile.top * scale / _FULL, 0, 0, 0
+    unit, n_lists, n_columns, column_total = tile.top * scale / _FULL, 0, np.int64(0), 0
     for p in range(len(terms)):  # without a branch, which would be unpredictable
         start, count = tile.slots[terms[p], 0], tile.slots[terms[p], 1]
         is_column = np.int64(start < 0)
@@ -162,7 +162,8 @@ def weigh(terms: Any, weights: Any, tile: Any, sums: Any) -> tuple[float, float,
 @inlined
 def add_postings(n_lists: int, tile: Any, sums: Any) -> int:
     """Returns how many postings there were, left in `sums.docs`, if they were few; otherwise -1."""
-    listed, are_few = 0, True
+    listed: Any = 0
+    are_few = True
     for p in range(np.uint64(n_lists)):
         start, count = np.int64(sums.starts[p]), np.int64(sums.counts[p])
         at = 0
