@@ -15,6 +15,7 @@ import numba
 import numpy as np
 from numba import float64, int64, uint16, uint32
 
+from textkin.engine.intrinsics import prefetch
 from textkin.runtime.jit import callback, inlined
 
 PAD = 16
@@ -191,12 +192,16 @@ def _accumulate(term: Any, n_sums: int, costly: bool, dtype: Any, keep: bool) ->
         """Add one query's terms to the sums of a tile's documents. Returns the postings visited."""
         one = dtype(1)
         visits: Any = 0
+        for term_id in terms:  # so that the cache misses overlap
+            start = starts[min(term_id, np.uint32(len(stops)))]
+            prefetch(docs, start)
+            prefetch(values, start)
         for p in range(len(terms)):
             if terms[p] >= len(stops):
                 break  # unseen terms come last
-            a, start = dtype(weights[p]), starts[terms[p]]
+            a, start = dtype(weights[p]), np.int64(starts[terms[p]])
             is_dense = starts[terms[p] + 1] - start == full_size
-            count = size if is_dense else np.int64(stops[terms[p]] - start)
+            count = size if is_dense else stops[terms[p]] - start
             visits += count
             column, rows = values[start:], docs[start:]
             if is_dense:

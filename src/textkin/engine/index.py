@@ -268,7 +268,7 @@ class VectorIndex:
     def _tiles_in(self, dtype: type) -> list[Tile]:
         def build(span: tuple[int, int]) -> Tile:
             if not self._blas:
-                return build_tile(self.rows, span, self.n_terms, self.formula, dtype)
+                return build_tile(self.rows, span, self.n_terms, self.formula, dtype, self._is_short)
             stats = np.where(self.rows.blank[slice(*span)], np.nan, self.rows.stats[slice(*span)])
             values = self._dense(self.rows, *span, dtype).ravel()
             no_postings = np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0, np.uint16)

@@ -58,13 +58,15 @@ def tile_spans(rows: Rows, n_terms: int, size: int) -> list[tuple[int, int]]:
     return spans(rows.size, -(-rows.size // n_tiles)) if n_tiles else []
 
 
-def build_tile(rows: Rows, span: tuple[int, int], n_terms: int, formula: Formula, dtype: Any) -> Tile:
+def build_tile(
+    rows: Rows, span: tuple[int, int], n_terms: int, formula: Formula, dtype: Any, is_short: bool
+) -> Tile:
     first, stop = span
     size = stop - first
+    # A dense column computes the term for every document, but saves scattering each of its sums.
+    share = 3 if formula.costly and (formula.n_sums == 1 or is_short) else 6
     starts = np.zeros(n_terms + 1, np.uint32)
-    _lay_out(
-        rows.terms[rows.indptr[first] : rows.indptr[stop]], size, size // (3 if formula.costly else 6), starts
-    )
+    _lay_out(rows.terms[rows.indptr[first] : rows.indptr[stop]], size, size // share, starts)
     room = int(starts[-1]) + max(PAD, LANES)
     postings = np.empty(room, np.uint16), np.full(room, np.nan, dtype)
     tile = Tile(first, size, starts, starts[1:], *postings, np.empty(size, dtype))

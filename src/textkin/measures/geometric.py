@@ -21,6 +21,7 @@ from textkin.measures.vector import (
 )
 from textkin.runtime.jit import kernel
 from textkin.runtime.settings import check_whole
+from textkin.runtime.threads import run_blocks, spans
 
 if TYPE_CHECKING:
     from textkin.measures.space import Points, Space
@@ -176,8 +177,12 @@ class PairwiseAdaptive(VectorMeasure):
 
     def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
         values = -matrix.data  # the sign says whether a term is among its row's heaviest
-        room = min(self.n_terms, max(1, matrix.shape[1]))
-        _flip_heaviest(matrix.indptr.astype(np.int64), values, np.empty(room), np.empty(room, np.int64))
+        indptr, room = matrix.indptr.astype(np.int64), min(self.n_terms, max(1, matrix.shape[1]))
+
+        def flip(span: tuple[int, int]) -> None:
+            _flip_heaviest(indptr[span[0] : span[1] + 1], values, np.empty(room), np.empty(room, np.int64))
+
+        run_blocks(flip, spans(matrix.shape[0], 1024), space.n_jobs)
         return values, row_sums(matrix, np.square(np.maximum(values, 0)))
 
     @staticmethod
@@ -198,6 +203,10 @@ class PairwiseAdaptive(VectorMeasure):
 @kernel
 def _flip_heaviest(indptr: Any, values: Any, weights: Any, entries: Any) -> None:
     for row in range(len(indptr) - 1):
+        if indptr[row + 1] - indptr[row] <= len(weights):
+            for p in range(indptr[row], indptr[row + 1]):
+                values[p] = -values[p]
+            continue
         for n in range(len(weights)):
             weights[n], entries[n] = 0, -1
         for p in range(indptr[row], indptr[row + 1]):
