@@ -3,6 +3,8 @@
 import datetime
 import json
 from collections.abc import Sequence
+from itertools import repeat
+from operator import lt
 from typing import Any
 
 import polars as pl
@@ -26,7 +28,7 @@ def cell_text(value: Any) -> str | None:
 def column_of(values: Sequence[Any]) -> pl.Series:
     """A column of the values' own type if they share one, and otherwise of text."""
     kinds = set(map(type, values)) - {type(None)}
-    if kinds and kinds <= {int, float} and all(abs(value or 0) < 2**53 for value in values):
+    if kinds and kinds <= {int, float} and all(map(lt, map(abs, filter(None, values)), repeat(2**53))):
         return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Int64, strict=False)
     if len(kinds) == 1 and (dtype := _TYPES.get(next(iter(kinds)))):
         return pl.Series(values, dtype=dtype)

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice, repeat
 from typing import IO, Any
@@ -21,7 +22,9 @@ from textkin.errors import InputError
 log = logging.getLogger("textkin")
 
 _TOO_DEEP = f"its JSON is nested more than {JSON_DEPTH} levels deep, which is the limit"
-_DECODER = json.JSONDecoder(strict=False)  # Allows raw tabs and line breaks inside strings.
+_PART_ROWS = 16_384
+# Allows raw tabs and line breaks inside strings. Calling back into Python lets Ctrl-C through.
+_DECODER = json.JSONDecoder(strict=False, object_hook=lambda record: record)
 
 
 def read_json(file: IO[bytes], request: Request, by_line: bool) -> Table:
@@ -34,7 +37,8 @@ def read_json(file: IO[bytes], request: Request, by_line: bool) -> Table:
         file.seek(0)
         parts = _line_values(map(utf8_text, line_blocks(file)), skipped)
     else:
-        parts = iter([_whole_values("".join([text, *blocks]), request.columns, by_line, skipped)])
+        values = _whole_values("".join([text, *blocks]), request.columns, by_line, skipped)
+        parts = (values[start : start + _PART_ROWS] for start in range(0, len(values), _PART_ROWS))
     del text
     records = next(filter(None, parts), [])
     if records and all(isinstance(record, list) for record in records):
@@ -67,7 +71,7 @@ def _whole_values(text: str, wanted: Sequence[str], by_line: bool, skipped: Skip
                 f"it is not valid JSON: {error.msg}, line {error.lineno} column {error.colno}"
             ) from None
         is_indented = text.partition("\n")[0].strip() == "{"
-        return list(_values(text, skipped)) if is_indented else next(_line_values([text], skipped))
+        return list(_values(text, skipped)) if is_indented else list(_single_values(text, 1, skipped))
     is_one_line_record = by_line and isinstance(whole, dict) and "\n" not in text.strip()
     return [whole] if is_one_line_record else _find_records(whole, wanted)
 
@@ -85,26 +89,25 @@ def _parse(text: str) -> Any:
 
 def _line_values(blocks: Iterable[str], skipped: Skipped) -> Iterator[list[Any]]:
     """The values on the lines of each block."""
-    number = 0
+    first = 1
     for block in blocks:
+        n_lines = block.count("\n") + (not block.endswith("\n"))
         values = []
-        for line in block.removesuffix("\n").split("\n"):
-            number += 1
-            try:  # Half the time of `_parse`, for a line with nothing around its value.
-                value, end = _DECODER.raw_decode(line)
-                if end == len(line):
-                    values.append(value)
-                    continue
-            except (ValueError, RecursionError):
-                pass
-            if line := line.strip().removeprefix("\ufeff").removesuffix(","):
-                try:
-                    values.append(_parse(line))
-                except json.JSONDecodeError as error:
-                    skipped.append(
-                        (f"line {number}", f"it is not valid JSON: {error.msg}, column {error.colno}")
-                    )
-        yield values
+        with suppress(
+            ValueError, RecursionError
+        ):  # One call is twice as fast, if each line is just an object.
+            values = json.loads("[" + block.replace("}\n{", "},\n{") + "]")
+        yield values if len(values) == n_lines else list(_single_values(block, first, skipped))
+        first += n_lines
+
+
+def _single_values(block: str, first: int, skipped: Skipped) -> Iterator[Any]:
+    for number, line in enumerate(block.split("\n"), first):
+        if line := line.strip().removeprefix("\ufeff").removesuffix(","):
+            try:
+                yield _parse(line)
+            except json.JSONDecodeError as error:
+                skipped.append((f"line {number}", f"it is not valid JSON: {error.msg}, column {error.colno}"))
 
 
 def _values(text: str, skipped: Skipped) -> Iterator[Any]:

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -31,6 +31,8 @@ from textkin.errors import InputError
 _KEY_NAME = (
     r"(?i:[ _.-]id|(?:^|[ _-])(?:nr|no|n°|nº|number|nummer|num[ée]ro|número|номер|#|key)\.?)$|[a-z]I[dD]$"
 )
+_ROWS_TRIED = 1000
+_SLICE_ROWS = 16_384
 
 log = logging.getLogger("textkin")
 
@@ -78,7 +80,7 @@ class Batches:
         return Corpus(ids, texts, matrix, labels, frame, table.skipped, self.text_columns)
 
     def _has_text(self, frame: pl.DataFrame) -> bool:
-        parts = (part[name] for part in frame.iter_slices(1000) for name in self.text_columns)
+        parts = (part[name] for part in frame.iter_slices(_ROWS_TRIED) for name in self.text_columns)
         return any(text.strip() for part in parts for text in _cell_texts(part))
 
 
@@ -133,21 +135,23 @@ def _text_column(rows: Pieces, columns: Sequence[str]) -> str:
 
 def joined_texts(table: Table, names: Sequence[str], ids: Sequence[str]) -> list[str]:
     frame = table.rows.whole()
-    parts = [
-        table.styled if name == "text" and table.styled else list(_cell_texts(frame[name])) for name in names
-    ]
+    parts = [table.styled if name == "text" and table.styled else _cell_texts(frame[name]) for name in names]
     texts = parts[0] if len(parts) == 1 else list(map(join_blocks, zip(*parts, strict=True)))
     longest = max(texts, key=len)
     check_document(len(longest), f"document {ids[texts.index(longest)]!r}")
     return texts
 
 
-def _cell_texts(column: pl.Series) -> Iterable[str]:
+def _cell_texts(column: pl.Series) -> list[str]:
     if is_list(column):
-        return (" ".join(filter(None, map(cell_text, items or ()))) for items in column.to_list())
+        return [" ".join(filter(None, map(cell_text, items or ()))) for items in column.to_list()]
     cells = as_text(column).fill_null("")
-    # Unlike to_list, iterating lets Ctrl-C through.
-    return map(visible_text, cells) if cells.str.starts_with("<").any() else cells
+    texts: list[str] = []
+    for start in range(0, len(cells), _SLICE_ROWS):  # One long call would hold up Ctrl-C.
+        texts += cells.slice(start, _SLICE_ROWS).to_list()
+    for row in cells.str.starts_with("<").arg_true():
+        texts[row] = visible_text(texts[row])
+    return texts
 
 
 def visible_text(cell: str) -> str:

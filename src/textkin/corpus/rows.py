@@ -39,7 +39,7 @@ def row_frames(
             frame = _read_well_formed(data[:end], separator, width) if end else None
         if frame is not None:
             yield frame.with_columns(pl.lit(None, pl.Int64).alias(LONG))
-            line, n_rows, data = line + data.count(b"\n", 0, end), n_rows + frame.height, data[end:]
+            line, n_rows, data = line + _count(data, b"\n", end), n_rows + frame.height, data[end:]
             continue
         text = data.decode(errors="replace")
         end = len(text) if is_last or not multiline else _end_of_sure_rows(text, separator)
@@ -88,11 +88,18 @@ def _end_of_sure_rows(text: str, separator: str) -> int:
 
 def _end_outside_quotes(data: bytes) -> int:
     """The end of the last line with an even number of quotes before it."""
-    end, is_open = len(data), data.count(b'"') % 2
+    end, is_open = len(data), _count(data, b'"', len(data)) % 2
     while is_open:
         start = data.rfind(b"\n", 0, end - 1) + 1
         end, is_open = start, is_open ^ data.count(b'"', start, end) % 2
     return end
+
+
+def _count(data: bytes, byte: bytes, end: int) -> int:
+    """Several times faster than `bytes.count`."""
+    import numpy as np
+
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord(byte)))
 
 
 def _read_well_formed(data: bytes, separator: str, width: int) -> pl.DataFrame | None:
