@@ -1,15 +1,17 @@
-"""Time search and the learners beside their peers: python benchmarks/engine.py [JOB ...]
+"""Time the engine beside its peers, from rows: python benchmarks/engine.py [JOB ...] [--corpora NAME ...]
 
 Two threads each, index building included. Rows are TF-IDF without English stop words, or counts for the
-measures that want counts. The peers get float32 rows, with the transpose made beforehand.
+measures that want counts. The search peers get float32 rows, with the transpose made beforehand.
+A cell gives textkin's seconds and the speed-up.
 """
 
-import sys
-from functools import cache
+import argparse
+from functools import cache, partial
 
+import bm25s
 import numpy as np
 import similaripy
-from common import DATA, THREADS, fastest, print_header, print_row, texts_of
+from common import THREADS, fastest, print_header, print_row, texts_of
 from sklearn import cluster, neighbors
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
@@ -17,17 +19,25 @@ from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
 
 import textkin as tk
+from textkin.engine.intrinsics import add_scaled, load_lanes, store_lanes
+from textkin.engine.tiles import aligned_zeros
 from textkin.runtime.jit import kernel
-from textkin.runtime.threads import run_blocks
+from textkin.runtime.threads import run_blocks, spans
+
+CORPORA = ["bbc", "20ng", "posts", "banking77", "titles/5", "titles"]
+N_CLUSTERS = 20
+
+
+@cache
+def texts(corpus):
+    if corpus.startswith("titles"):
+        return [text.partition("\n")[0] for text in texts("posts")[:: 5 if corpus == "titles/5" else 1]]
+    return texts_of("reddit-selfposts" if corpus == "posts" else corpus)
 
 
 @cache
 def counts(corpus):
-    if corpus == "reddit titles":
-        texts = [text.partition("\n")[0] for text in texts_of("reddit-selfposts")[::5]]
-    else:
-        texts = texts_of(corpus)
-    return CountVectorizer(stop_words="english").fit_transform(texts).sorted_indices()
+    return CountVectorizer(stop_words="english").fit_transform(texts(corpus)).sorted_indices()
 
 
 @cache
@@ -35,133 +45,97 @@ def tfidf(corpus):
     return TfidfTransformer().fit_transform(counts(corpus)).sorted_indices()
 
 
-def report(job, corpus, seconds, peer, peer_seconds):
-    print_row(job, corpus, seconds, peer, peer_seconds, f"{peer_seconds / seconds:.1f}x")
+def seconds(call):
+    """The best of as many runs as fit in about a second; one run if that takes over three."""
+    first = fastest(call, 1)
+    return first if first > 3 else min(first, fastest(call, min(int(1 / first) + 1, 15)))
+
+
+def for_peers(corpus):
+    rows = tfidf(corpus).astype(np.float32)
+    return rows, rows.T.tocsr()
 
 
 @cache
 def peer_cosine(corpus, step=1):
-    rows = tfidf(corpus).astype(np.float32)
-    queries, columns, repeats = (
-        rows[::step],
-        rows.T.tocsr(),
-        5 if rows.nnz < 10**6 else 2 if rows.nnz < 3e6 else 1,
-    )
-    k = 11 if step == 1 else 10  # a row finds itself
-    peers = {
-        "sparse_dot_topn": lambda: sp_matmul_topn(queries, columns, k, sort=True, n_threads=THREADS),
-        "similaripy": lambda: similaripy.dot_product(
-            queries, columns, k=k, verbose=False, num_threads=THREADS
-        ),
-    }
-    return min(((name, fastest(call, repeats)) for name, call in peers.items()), key=lambda pair: pair[1])
-
-
-def cosine(corpus, step=1, repeats=4):
-    rows = tfidf(corpus)
-    queries = None if step == 1 else rows[::step]
-    seconds = fastest(lambda: tk.nearest(rows, queries, n_jobs=THREADS), repeats)
-    report(
-        "cosine top 10" + (f", every {step}th row as a query" if step > 1 else ""),
-        corpus,
-        seconds,
-        *peer_cosine(corpus, step),
+    rows, columns = for_peers(corpus)
+    queries, k = rows[::step], 11 if step == 1 else 10  # a row finds itself
+    return min(
+        seconds(lambda: sp_matmul_topn(queries, columns, k, sort=True, n_threads=THREADS)),
+        seconds(lambda: similaripy.dot_product(queries, columns, k=k, verbose=False, num_threads=THREADS)),
     )
 
 
-def long():
-    cosine("20ng")
+def top_10(measure, corpus):
+    rows = counts(corpus) if tk.measures.catalogue()[measure].weighting == "tf" else tfidf(corpus)
+    return seconds(lambda: tk.nearest(rows, measure=measure, n_jobs=THREADS)), peer_cosine(corpus)
 
 
-def short():
-    cosine("banking77", repeats=9)
-    cosine("reddit titles", repeats=9)
+def queries(corpus):
+    rows, asked = tfidf(corpus), tfidf(corpus)[::5]
+    return seconds(lambda: tk.nearest(rows, asked, n_jobs=THREADS)), peer_cosine(corpus, 5)
 
 
-def queries():
-    cosine("reddit-selfposts", 5, repeats=2)
+def pairs(corpus):
+    rows, columns = for_peers(corpus)
+    peer = seconds(lambda: sp_matmul_topn(rows, columns, 100, threshold=0.8, n_threads=THREADS))
+    return seconds(lambda: tk.pairs(tfidf(corpus), 0.8, n_jobs=THREADS)), peer
 
 
-def large():
-    cosine("reddit-selfposts", repeats=2)
-
-
-def measures():
-    for name, kind in tk.measures.catalogue().items():
-        if (kind.by_default or name == "huang-kl") and name != "cosine":
-            rows = counts("20ng") if kind.weighting == "tf" else tfidf("20ng")
-            seconds = fastest(lambda: tk.nearest(rows, measure=name, n_jobs=THREADS), 2)  # noqa: B023
-            peer, peer_seconds = peer_cosine("20ng")
-            report(f"{name} top 10", "20ng", seconds, f"{peer}'s cosine", peer_seconds)
-
-
-def pairs():
-    rows = tfidf("20ng")
-    single = rows.astype(np.float32)
-    columns = single.T.tocsr()
-    peer = fastest(lambda: sp_matmul_topn(single, columns, 100, threshold=0.8, n_threads=THREADS), 2)
-    report(
-        "pairs at cosine 0.8",
-        "20ng",
-        fastest(lambda: tk.pairs(rows, 0.8, n_jobs=THREADS), 5),
-        "sparse_dot_topn",
-        peer,
-    )
-
-
-def bm25():
-    import bm25s
-
-    rows = counts("20ng")
-    corpus = tk.measures.fit_points(rows, "bm25", n_jobs=THREADS)
-    documents = [np.repeat(row.indices, row.data).tolist() for row in rows]
+@cache
+def bm25_indexes(corpus):
+    rows, peer = counts(corpus), bm25s.BM25(k1=1.2, backend="numba")
     vocabulary = {str(term): term for term in range(rows.shape[1])}
-    for job, asked in (("20ng", rows[::4]), ("20ng, 5-term queries", _five_terms(rows))):
-        tokens = [np.repeat(row.indices, row.data).tolist() for row in asked if row.nnz]
-        peer = bm25s.BM25(k1=1.2, backend="numba")
-        peer.index(bm25s.tokenization.Tokenized(documents, vocabulary), show_progress=False)
-        peer_seconds = fastest(lambda: peer.retrieve(tokens, k=10, n_threads=THREADS, show_progress=False))  # noqa: B023
-        seconds = fastest(lambda: corpus.nearest(corpus.space.encode(asked)))  # noqa: B023
-        report("BM25 top 10 for queries, already indexed", job, seconds, "bm25s", peer_seconds)
+    peer.index(bm25s.tokenization.Tokenized(tokens(rows), vocabulary), show_progress=False)
+    return tk.measures.fit_points(rows, "bm25", n_jobs=THREADS), peer
 
 
-def _five_terms(rows):
-    short, rng = rows.copy(), np.random.default_rng(0)
-    for start, stop in zip(short.indptr, short.indptr[1:], strict=False):
-        short.data[start:stop] = rng.permutation(stop - start) < 5
-    short.eliminate_zeros()
-    return short
+def tokens(rows):
+    return [
+        part.tolist() for part in np.split(rows.indices.repeat(rows.data), rows.sum(axis=1).A1.cumsum()[:-1])
+    ]
 
 
-def kmeans():
-    """From the same 20 rows; the time of 35 iterations less that of 5, so that neither side pays for setting up."""
-    rows = tfidf("20ng")
-    seeds = np.random.default_rng(0).choice(rows.shape[0], 20, replace=False)
+def bm25(most_terms, corpus):
+    """Up to 4,000 rows as queries, both sides already indexed."""
+    rows, rng = counts(corpus), np.random.default_rng(0)
+    asked = rows[rng.permutation(np.flatnonzero(np.diff(rows.indptr)))[:4000]]
+    if most_terms:
+        for start, stop in zip(asked.indptr, asked.indptr[1:], strict=False):
+            asked.data[start:stop] = rng.permutation(stop - start) < most_terms
+        asked.eliminate_zeros()
+    points, peer = bm25_indexes(corpus)
+    retrieve = partial(peer.retrieve, tokens(asked), k=10, n_threads=THREADS, show_progress=False)
+    retrieve()  # compiles
+    return seconds(lambda: points.nearest(points.space.encode(asked))), seconds(retrieve)
 
-    def per_iteration(build, data):
-        few, many = build(5), build(35)
-        gap = fastest(lambda: many.fit(data)) - fastest(lambda: few.fit(data))
-        return gap / (many.n_iter_ - few.n_iter_)
 
-    ours = per_iteration(lambda n: tk.KMeans(20, init=seeds, max_iter=n, n_jobs=THREADS), rows)
-    for dtype in (np.float64, np.float32):
-        data = rows.astype(dtype)
-        peer = per_iteration(
-            lambda n, data=data: cluster.KMeans(20, init=data[seeds].toarray(), max_iter=n, tol=0), data
+def kmeans(dtype, corpus):
+    """From the same 20 rows; the time of up to 35 iterations less that of 3, so neither pays for setting up."""
+    rows = tfidf(corpus).astype(dtype)
+    seeds = np.random.default_rng(0).choice(np.flatnonzero(np.diff(rows.indptr)), N_CLUSTERS, replace=False)
+
+    def per_iteration(build):
+        few, many = build(max_iter=3), build(max_iter=35)
+        return (seconds(lambda: many.fit(rows)) - seconds(lambda: few.fit(rows))) / (
+            many.n_iter_ - few.n_iter_
         )
-        report("`KMeans`, one iteration", "20ng", ours, f"scikit-learn, {dtype.__name__}", peer)
+
+    ours = per_iteration(partial(tk.KMeans, N_CLUSTERS, init=seeds, n_jobs=THREADS))
+    return ours, per_iteration(partial(cluster.KMeans, N_CLUSTERS, init=rows[seeds].toarray(), tol=0))
 
 
-def one_document():
-    corpus = tk.read(DATA / "20ng.parquet")
+def one_document(corpus):
+    known, asked = texts(corpus)[20:], texts(corpus)[:20]
     peer = make_pipeline(
         TfidfVectorizer(stop_words="english"), neighbors.KNeighborsClassifier(10, metric="cosine")
     )
-    times = []
-    for model in (tk.KNNClassifier(10, n_jobs=THREADS), peer):
-        model.fit(corpus.texts[:11293], corpus.labels[:11293])
-        times.append(fastest(lambda: [model.predict([text]) for text in corpus.texts[11293::75]]) / 101)  # noqa: B023
-    report("one text through `KNNClassifier`", "20ng", times[0], "scikit-learn's pipeline", times[1])
+
+    def per_text(model):
+        model.fit(known, np.arange(len(known)) % 20)
+        return seconds(lambda: [model.predict([text]) for text in asked]) / len(asked)
+
+    return per_text(tk.KNNClassifier(10, n_jobs=THREADS)), per_text(peer)
 
 
 @kernel(keep=False)
@@ -171,27 +145,73 @@ def scatter(docs, values, sums, repeats):
             sums[docs[i]] += values[i]
 
 
-def limit():
-    """Postings a second, against a loop that only adds cached values into a cached array."""
-    rows, rng = tfidf("20ng"), np.random.default_rng(0)
-    visits = np.square(np.bincount(rows.indices).astype(float)).sum()
+@kernel(keep=False)
+def read_table(terms, values, table, total):
+    lanes = load_lanes(total, 0)
+    for p in range(len(terms)):
+        lanes = add_scaled(lanes, values[p], load_lanes(table, terms[p] * table.shape[1]))
+    store_lanes(total, 0, lanes)
+
+
+def print_limits(corpora):
+    """What the machine can do at best, beside what search and k-means do."""
+    rng = np.random.default_rng(0)
     docs, values = rng.permutation(4096).astype(np.uint16)[:2048], rng.random(2048, np.float32)
-    bare = fastest(
-        lambda: run_blocks(
-            lambda _: scatter(docs, values, np.zeros(4096, np.float32), 10**5), range(THREADS), THREADS
-        )
-    )
-    ours = fastest(lambda: tk.nearest(rows, rows, n_jobs=THREADS))
-    print(
-        f"\nPostings a second: {visits / ours:.3g} in search, {THREADS * 2048e5 / bare:.3g} in a bare scatter-add."
-    )
+
+    def bare_scatter(_):
+        scatter(docs, values, np.zeros(4096, np.float32), 10**5)
+
+    def postings(corpus):
+        visits = np.square(np.bincount(tfidf(corpus).indices), dtype=float).sum()
+        return visits / seconds(lambda: tk.nearest(tfidf(corpus), n_jobs=THREADS)) / 1e9
+
+    def table_pass(corpus):
+        rows = tfidf(corpus)
+        terms, table = rows.indices.view(np.uint32), aligned_zeros((rows.shape[1], 32), np.float32)
+        table[:] = 1
+        halves = [slice(*span) for span in spans(rows.nnz, rows.nnz // THREADS + 1)]
+        read = lambda half: read_table(terms[half], rows.data[half], table, np.zeros(32, np.float32))  # noqa: E731
+        return seconds(lambda: run_blocks(read, halves, THREADS))
+
+    bare = THREADS * 2048e5 / seconds(lambda: run_blocks(bare_scatter, range(THREADS), THREADS)) / 1e9
+    print_header("Limit", *corpora)
+    print_row(f"Billions of postings a second; a bare scatter-add does {bare:.1f}", *map(postings, corpora))
+    checked = lambda corpus: seconds(lambda: tk.measures.fit_points(tfidf(corpus), "cosine").rows)  # noqa: E731
+    print_row("Seconds to check and normalise the rows", *map(checked, corpora))
+    print_row("Seconds to read each entry's centre weights, and no more", *map(table_pass, corpora))
 
 
-JOBS = [long, short, queries, large, measures, pairs, bm25, kmeans, one_document, limit]
+OTHERS = [name for name, kind in tk.measures.catalogue().items() if kind.by_default and name != "cosine"]
+JOBS = {
+    "cosine": {
+        "cosine top 10": partial(top_10, "cosine"),
+        "the same, every 5th row as a query": queries,
+    },
+    "measures": {f"{name} top 10": partial(top_10, name) for name in [*OTHERS, "huang-kl"]},
+    "pairs": {"pairs at cosine 0.8": pairs},
+    "bm25": {"BM25, rows as queries": partial(bm25, None), "BM25, up to 5 terms a query": partial(bm25, 5)},
+    "kmeans": {
+        "`KMeans` iteration, float64": partial(kmeans, np.float64),
+        "`KMeans` iteration, float32": partial(kmeans, np.float32),
+    },
+    "one_document": {"one text through `KNNClassifier`": one_document},
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}, limits")
+    parser.add_argument("--corpora", nargs="+", default=CORPORA)
+    settings = parser.parse_args()
+    wanted = settings.jobs or [*JOBS, "limits"]
+    print_header("Job", *settings.corpora)
+    for name, job in (row for group in wanted for row in JOBS.get(group, {}).items()):
+        job("bbc")  # compiles
+        print_row(name, *(f"{ours:.2g} ({peer / ours:.1f}x)" for ours, peer in map(job, settings.corpora)))
+    if "limits" in wanted:
+        print_limits(settings.corpora)
+
 
 if __name__ == "__main__":
-    print_header("Job", "Corpus", "textkin, s", "Fastest peer", "Peer, s", "Speed-up")
     with threadpool_limits(THREADS):
-        for job in JOBS:
-            if job.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-                job()
+        main()
