@@ -23,10 +23,10 @@ def count_votes(indices: np.ndarray, weights: np.ndarray, targets: Targets) -> n
             np.add(votes, weight[:, None], out=votes, where=targets.codes[voters])
         return votes
     shape = len(indices), len(targets.classes)
-    votes = np.bincount(
+    totals = np.bincount(
         (queries * shape[1] + targets.codes[indices]).ravel(), weights.ravel(), shape[0] * shape[1]
     )
-    return votes.reshape(shape).astype(np.float64, copy=False)
+    return totals.reshape(shape).astype(np.float64, copy=False)
 
 
 def vote(found: Neighbors, targets: Targets, measure: Measure, weighted: bool) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Count each term in each document."""
 
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -72,8 +73,10 @@ def stream_terms(
 
 
 def _checked_range(ngram_range: Any) -> tuple[int, int]:
-    match ngram_range:
-        case (Integral() as low, Integral() as high) if 1 <= int(low) <= int(high) <= LONGEST_NGRAM:
+    match ngram_range:  # naming int first spares the slow test of an abstract class
+        case (int() | Integral() as low, int() | Integral() as high) if (
+            1 <= int(low) <= int(high) <= LONGEST_NGRAM
+        ):
             return int(low), int(high)
     raise InputError(
         f"ngram_range must be (shortest, longest), from 1 to {LONGEST_NGRAM}, such as (1, 2); "
@@ -92,12 +95,14 @@ def count_blocks(blocks: list[Block], n_columns: int, n_jobs: int | None) -> spa
         _rank(lookup, order, ranks, columns)
         tally, marks = np.zeros(n_ranks, np.uint32), np.zeros((2, n_ranks // 64 + 1), np.uint64)
         counts, indices = np.empty(n_tokens, np.uint32), np.empty(n_tokens, np.int32)
-        lengths = np.empty(len(block.doc_starts) - 1, np.int64)
-        size = _count(block.ids, block.doc_starts, ranks, columns, tally, marks, counts, indices, lengths)
-        return counts[:size], indices[:size], lengths
+        indptr = np.zeros(len(block.doc_starts), np.int64)
+        size = _count(block.ids, block.doc_starts, ranks, columns, tally, marks, counts, indices, indptr)
+        return counts[:size], indices[:size], indptr
 
-    counts, indices, lengths = zip(*run_blocks(count, blocks, n_jobs), strict=True)
-    indptr = np.concatenate([[0], *lengths]).cumsum()
+    counts, indices, starts = zip(*run_blocks(count, blocks, n_jobs), strict=True)
+    for before, after in pairwise(starts):
+        after += before[-1]
+    indptr = np.concatenate([starts[0], *[part[1:] for part in starts[1:]]])
     return csr(np.concatenate(counts, dtype=np.float64), np.concatenate(indices), indptr, n_columns)
 
 
@@ -122,17 +127,16 @@ def _count(
     marks: np.ndarray,
     counts: np.ndarray,
     indices: np.ndarray,
-    lengths: np.ndarray,
+    indptr: np.ndarray,
 ) -> int:
     """Rows come out sorted without a sort: a bit marks each term met, and another each used word of bits."""
     one, size = np.uint64(1), 0
-    for doc in range(len(lengths)):
+    for doc in range(len(indptr) - 1):
         for i in range(doc_starts[doc], doc_starts[doc + 1]):
             rank = ranks[ids[np.uint64(i)]]
             tally[rank] += 1
             marks[0, rank >> 6] |= one << np.uint64(rank & 63)
             marks[1, rank >> 12] |= one << np.uint64(rank >> 6 & 63)
-        row_start = size
         for page in range((len(tally) + 4095) >> 12):
             words, marks[1, page] = marks[1, page], 0
             while words:
@@ -146,5 +150,5 @@ def _count(
                     counts[np.uint64(size)] = tally[found]
                     tally[found] = 0
                     size += columns[found] >= 0
-        lengths[doc] = size - row_start
+        indptr[doc + 1] = size
     return size

@@ -31,7 +31,7 @@ def _is_numeric(values: Any) -> bool:
 def as_texts(docs: Any) -> list[str]:
     """One string per document. None and NaN become empty documents; subclasses of str are kept."""
     texts = docs.copy() if type(docs) is list else _as_list(docs)
-    if all(issubclass(kind, str) for kind in set(map(type, texts))):
+    if set(map(type, texts)) == {str}:
         return texts
     for row, text in enumerate(texts):
         if not isinstance(text, str):

@@ -76,7 +76,15 @@ def scan(
     texts: list[str], unspaced: int, n_jobs: int | None, sentences: bool = False
 ) -> tuple[list[Block], Spans]:
     """At least one block, and the distinct words. `unspaced` is one of the choices in `scripts`."""
-    return unite(run_blocks(lambda group: _scan_block(group, unspaced, sentences), _groups(texts), n_jobs))
+    groups = _groups(texts)
+    if len(groups) == 1:
+        return unite([_scan_block(texts, unspaced, sentences)])
+
+    def draft(group: list[str]) -> Draft:
+        ids, starts, words, numbers = _scan_block(group, unspaced, sentences)
+        return ids, starts, words.joined(b""), numbers  # which lets go of the block's letters
+
+    return unite(run_blocks(draft, groups, n_jobs))
 
 
 def _groups(texts: list[str]) -> list[list[str]]:
@@ -108,7 +116,7 @@ def _scan_block(texts: list[str], unspaced: int, sentences: bool) -> Draft:
     if sentences:
         numbers = np.zeros(len(ids), np.uint32)
         _number_sentences(raw, bounds, numbers)
-    return ids, starts, words.joined(b""), numbers
+    return ids, starts, words, numbers
 
 
 @inlined

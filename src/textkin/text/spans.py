@@ -12,6 +12,7 @@ PADDING = 16
 _NEWLINE = 10
 _MASKS = np.array([2 ** (8 * n) - 1 for n in range(9)], dtype=np.uint64)
 _MIXER, _SECOND_MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+_OCTET = np.dtype("<u8")
 _BATCH = 128
 
 
@@ -54,7 +55,7 @@ def checked_size(n_bytes: int) -> int:
 
 def _octets(data: np.ndarray) -> np.ndarray:
     """A view whose item i is the eight bytes from byte i on."""
-    return np.ndarray((len(data) - 7,), "<u8", data, strides=(1,))
+    return np.ndarray(len(data) - 7, _OCTET, data, 0, (1,))
 
 
 class Lexicon:
@@ -65,17 +66,18 @@ class Lexicon:
         bits = (n + n // 2 + 1).bit_length()
         slots, keys = np.zeros(1 << bits, np.uint32), np.empty((n + 1, 2), np.uint64)
         firsts = np.empty((n, 2), np.uint32)
-        self._table = _octets(spans.data), firsts, keys, slots, 64 - bits
-        self.ids, found = self._numbers(spans, True)
+        octets = _octets(spans.data)
+        self._table = octets, firsts, keys, slots, 64 - bits
+        self.ids, found = self._numbers(octets, spans.bounds, True)
         self.strings = Spans(spans.data, firsts[:found])
 
     def find(self, spans: Spans) -> np.ndarray:
         """Each string's number, or -1."""
-        return self._numbers(spans, False)[0].view(np.int32)
+        return self._numbers(_octets(spans.data), spans.bounds, False)[0].view(np.int32)
 
-    def _numbers(self, spans: Spans, adds: bool) -> tuple[np.ndarray, int]:
-        ids, batch = np.empty(len(spans.bounds), np.uint32), np.empty((_BATCH, 4), np.uint64)
-        return ids, _number(_octets(spans.data), spans.bounds, *self._table, adds, batch, ids)
+    def _numbers(self, octets: np.ndarray, bounds: np.ndarray, adds: bool) -> tuple[np.ndarray, int]:
+        ids, batch = np.empty(len(bounds), np.uint32), np.empty((_BATCH, 4), np.uint64)
+        return ids, _number(octets, bounds, *self._table, adds, batch, ids)
 
 
 def distinct(spans: Spans) -> tuple[np.ndarray, Spans]:
