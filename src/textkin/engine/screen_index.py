@@ -13,7 +13,7 @@ from textkin.engine.rows import Rows
 from textkin.engine.tiles import tile_spans
 from textkin.runtime.threads import run_blocks, spans
 
-_LEAST_ENTRIES, _MOST_QUERIES = 2**12, 2**10
+_LEAST_ENTRIES, _MOST_ENTRIES, _MOST_QUERIES = 2**12, 2**17, 2**10
 _SHORT_ROW = 12  # terms
 
 
@@ -74,8 +74,9 @@ class ScreenIndex:
             self._idle_boards.append(board)
             return result
 
-        # Enough blocks to share out evenly, none so small that handing it to a thread costs more than it saves.
-        height = max(queries.size // 16, queries.size * _LEAST_ENTRIES // (len(queries.terms) + 1), 1)
+        # Enough blocks to share out evenly; each worth handing to a thread, and short enough for Ctrl-C.
+        entries = min(max(len(queries.terms) // 16, _LEAST_ENTRIES), _MOST_ENTRIES)
+        height = queries.size * entries // (len(queries.terms) + 1) + 1
         return run_blocks(work, spans(queries.size, min(height, _MOST_QUERIES)), self.n_jobs)
 
     @cached_property
