@@ -64,7 +64,8 @@ class HalfTable:
 
     def __init__(self, table: np.ndarray) -> None:
         self.n_terms, self.width = table.shape
-        self._bits = np.concatenate([table.ravel(), np.zeros(LANES, np.float16)], dtype=np.float16).view("u2")
+        self._bits = np.zeros(table.size + LANES, np.uint16)  # so that LANES can be read from any place
+        self._bits[: table.size] = table.astype(np.float16, copy=False).ravel().view(np.uint16)
 
     def products(self, rows: sparse.csr_array, squared: bool = False) -> np.ndarray:
         """rows @ table, or rows @ table²."""
