@@ -91,6 +91,13 @@ FAULTS = {
             {"tag": "saved", "state": {"model": [{"ref": -1}] * 2}} for _ in range(99)
         ),
     ),
+    "short biases": ("auto-classifier", lambda f: f.shorten(f.state("linear-member")["biases"])),
+    "more weights than terms": ("auto-classifier", lambda f: f.shorten(f.state("run-counter")["keys"])),
+    "unknown view": ("auto-classifier", lambda f: f.state("member").update(view="x")),
+    "text as a number": ("auto-classifier", lambda f: f.state("blend").update(doubt="x")),
+    "no blend": ("auto-classifier", lambda f: f.state("auto-classifier").update(ensemble_=None)),
+    "a name too few": ("auto-clusterer", lambda f: f.state("clusters")["names"].pop()),
+    "a number among ids": ("knn-cosine", lambda f: f.state("saved").update(ids=["a", 1])),
     "pipeline cache": ("pipeline", lambda f: f.state("pipeline").update(memory="folder")),
 }
 

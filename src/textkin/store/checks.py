@@ -16,6 +16,7 @@ from textkin.measures.topic_map import MAX_TOPICS
 from textkin.measures.vector import VectorMeasure
 from textkin.runtime.settings import check_whole
 from textkin.store.classes import tag_of
+from textkin.store.records import record_fault
 from textkin.text.matrices import MAX_COLUMNS, check_structure
 
 # The class of each part whose output reaches a kernel.
@@ -32,6 +33,7 @@ _PARTS = {
     "topic-model": {"words": "sentence-model"},
     "vector-centres": {"space": "space"},
 }
+_FITTED_PARTS = {"points_": "points", "targets_": "targets"}
 _LIST_LENGTHS = ("n_neighbors", "n_neighbors_", "min_samples", "min_samples_")
 
 
@@ -61,6 +63,8 @@ def check_object(value: Any) -> None:
     tag = tag_of(value) or ""
     for name, wanted in _PARTS.get(tag, {}).items():
         require(tag_of(getattr(value, name)) == wanted, f"a {tag} lacks its {name}")
+    if fault := record_fault(value, tag):
+        raise ValueError(fault)
     with _as_faults():
         if isinstance(value, Measure):
             value.__post_init__()
@@ -126,6 +130,8 @@ def _estimator(estimator: Any) -> None:
     for part in state.values():
         part = part.members if tag_of(part) == "medoids" else part
         require(getattr(part, "space", estimator.space_) is estimator.space_, "an estimator mixes spaces")
+    for name, wanted in _FITTED_PARTS.items():
+        require(name not in state or tag_of(state[name]) == wanted, f"an estimator lacks its {name}")
     # A kernel's list of neighbours needs room for one.
     if "points_" in state:
         require(len(estimator.points_) or state.get("is_empty_"), "an estimator has no documents")
