@@ -33,7 +33,8 @@ def write_table(
     if path is None:
         sys.stdout.flush()
         for number, part in enumerate(Pieces.of(frame)):
-            _print(_for_spreadsheets(part).write_csv(include_header=not number))
+            _for_spreadsheets(part).write_csv(packed := io.BytesIO(), include_header=not number)
+            _print(packed.getvalue())
         sys.stdout.flush()
         return
     check_output(path, inputs)
@@ -41,13 +42,13 @@ def write_table(
         _WRITERS[Path(path).suffix.lower()](Pieces.of(frame), draft)
 
 
-def _print(text: str) -> None:
+def _print(data: bytes) -> None:
     if hasattr(sys.stdout, "buffer"):  # UTF-8 and line feeds, whatever the locale.
-        unwritten = memoryview(text.encode())
+        unwritten = memoryview(data)
         while unwritten:  # An unbuffered stream may take only a part.
             unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
     else:
-        sys.stdout.write(text)
+        sys.stdout.write(data.decode())
 
 
 def check_output(path: PathLike | None, inputs: Iterable[PathLike | None] = ()) -> None:
@@ -164,7 +165,10 @@ class _Watched(io.RawIOBase):
 def _write_parquet(table: Pieces, path: Path) -> None:
     from polars.io.plugins import register_io_source
 
-    frames = register_io_source(lambda *_: iter(table), schema=table.schema)
+    spills = table.shelf.spills
+    frames = (
+        register_io_source(lambda *_: iter(table), schema=table.schema) if spills else table.whole().lazy()
+    )
     with path.open("wb") as file:
         watched: Any = _Watched(file)
         try:

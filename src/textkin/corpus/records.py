@@ -22,7 +22,7 @@ from textkin.errors import InputError
 log = logging.getLogger("textkin")
 
 _TOO_DEEP = f"its JSON is nested more than {JSON_DEPTH} levels deep, which is the limit"
-_PART_ROWS = 16_384
+_PART_ROWS = 65_536
 # Allows raw tabs and line breaks inside strings. Calling back into Python lets Ctrl-C through.
 _DECODER = json.JSONDecoder(strict=False, object_hook=lambda record: record)
 
