@@ -1,18 +1,22 @@
 """How often each way of finding duplicates joins light edits, and how often it joins different texts.
 
-    python benchmarks/duplicates.py DATA_FOLDER
+    python benchmarks/duplicates.py DATA_FOLDER [--size-rule N]
 
 The folder holds bbc, reddit-selfposts, banking77 and thucnews-titles as Parquet files with `text` and
 `label`. Each case is a set of pairs made from those texts by a seeded rule. The figure is the percentage
 of pairs joined, in one file of all the pairs and in files of five rows.
+
+--size-rule instead compares the approximate search under a measure with the exact one, on N Reddit posts.
 """
 
 import argparse
 import random
 import re
+import time
 from pathlib import Path
 
 import polars as pl
+from common import print_header, print_row
 
 import textkin as tk
 
@@ -28,6 +32,13 @@ METHODS = {
     "characters, cosine 0.9": {"vectorizer": tk.Vectorizer(analyzer="char", ngram_range=(3, 4))},
 }
 N_PAIRS, N_SMALL_FILES = 200, 40
+SIZE_RULE_CASES = [
+    ("cosine", 0.9),
+    ("cosine", 0.6),
+    ("smtp", 0.6),
+    ("manhattan", 0.5),
+    ("jensen-shannon", 0.2),
+]
 
 
 def typo(text, rng):
@@ -82,10 +93,31 @@ def joined(pairs, n_pairs, settings):
     return sum(groups[2 * n] == groups[2 * n + 1] for n in range(n_pairs))
 
 
+def size_rule(texts):
+    print_header(
+        "Measure", "Threshold", "Duplicates", "Share found", "Estimate", "CPU seconds", "With `--exact`"
+    )
+    for measure, threshold in SIZE_RULE_CASES:
+        tk.duplicates(texts[:21_000], threshold, measure)  # loads the kernels
+        results, seconds = [], []
+        for exact in (False, True):
+            started = time.process_time()
+            results.append(tk.duplicates(texts, threshold, measure, exact=exact, n_jobs=1))
+            seconds.append(time.process_time() - started)
+        found, wanted = (result.duplicate_of >= 0 for result in results)
+        shares = f"{found[wanted].mean():.3f}", f"{results[0].recall:.3f}"
+        print_row(measure, threshold, wanted.sum(), *shares, *seconds)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    folder = parser.parse_args().data
+    parser.add_argument("--size-rule", type=int, metavar="N")
+    options = parser.parse_args()
+    folder = options.data
+    if options.size_rule:
+        posts = pl.read_parquet(folder / "reddit-selfposts.parquet")["text"].shuffle(0)
+        return size_rule(posts.head(options.size_rule).to_list())
     bbc, reddit, banking, titles = (
         pl.read_parquet(folder / f"{name}.parquet").unique("text", maintain_order=True)
         for name in ("bbc", "reddit-selfposts", "banking77", "thucnews-titles")

@@ -10,7 +10,6 @@ from textkin.measures import Points
 from textkin.measures.lookup import get_measure
 from textkin.runtime.jit import kernel
 from textkin.search import duplicates as module
-from textkin.search import forest
 from textkin.search.edits import Scratch, edit_score
 from textkin.search.wording import read_wording
 
@@ -251,8 +250,7 @@ def test_the_size_rule_on_dense_signed_rows(size_rule, caplog):
     assert "more widely" not in caplog.text
 
 
-def test_a_search_that_misses_too_much_widens(size_rule, caplog, monkeypatch):
-    monkeypatch.setattr(forest, "_PAIRS_PER_TREE", 1)
+def test_a_search_that_misses_too_much_widens(size_rule, caplog):
     rng = random.Random(0)
     assert_nearly_exact([babble(rng, 20) for _ in range(1500)], 0.4, "cosine")
     assert "more widely" in caplog.text

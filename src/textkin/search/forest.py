@@ -24,7 +24,6 @@ from textkin.runtime.threads import run_blocks, spans
 from textkin.search.recall import Found
 
 _TREES = (32, 128, 256)
-_PAIRS_PER_TREE = 200  # an exact search scores about this many pairs while a document walks one tree
 _TREES_PER_SCORE = 4
 _DRAWS, _CHECKSUM = 120, 8  # bytes of a sketch; the checksum parts rows that the draws cannot
 _DRAWN_DEPTH = 24
@@ -62,7 +61,7 @@ class _Forest(NamedTuple):
 
 
 def forest_searches(points: Points, threshold: float) -> Iterator[Found]:
-    """Ever wider searches, for as long as they cost less than an exact one."""
+    """Ever wider searches."""
     formula, sketches = points.space.vector_measure.formula, _sketches(points)
     scoring = (
         compile_formula(formula, np.float64),
@@ -71,8 +70,6 @@ def forest_searches(points: Points, threshold: float) -> Iterator[Found]:
         np.empty((formula.n_sums, 1)),
     )
     for n_trees in _TREES:
-        if n_trees > _TREES[0] and n_trees * _PAIRS_PER_TREE > len(points) / 2:
-            break
         forest, found = _Forest.of(n_trees, len(points)), Found.nothing(len(points))
         for span in spans(len(points), _BLOCK // n_trees):
             _assign(*span, sketches, forest, *scoring, float(formula.key(threshold)), found)
