@@ -5,7 +5,7 @@ import pytest
 
 # Between them these tests call every kernel. CI runs them again under NUMBA_BOUNDSCHECK=1, as `-m kernels`.
 KERNEL_TESTS = [
-    "test_engine.py::test_(screening.*(cosine|smtp|euclidean)|any_thread|counts_past|short_rows)",
+    "test_engine.py::test_(screening.*(cosine|smtp|euclidean)|any_thread|counts_past|short_rows|embeddings)",
     "test_prefix.py",
     "test_screen.py",
     "test_vector_measures.py::test_(agrees.*(cosine|jaccard|manhattan|pairwise|smtp)|signed_rows.*cosine)",

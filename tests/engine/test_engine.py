@@ -165,3 +165,16 @@ def test_short_rows_find_neighbours_that_share_no_term(name, weights, monkeypatc
     expected, found = ranked(scores, allowed, 12, name in DISTANCES), tk.nearest(rows, queries, 12, name)
     assert_allclose(found.scores[:200], expected[1], atol=1e-9)
     assert_array_equal(found.indices[:200], expected[0])
+
+
+@pytest.mark.parametrize("name", ["cosine", "euclidean", "manhattan"])
+def test_embeddings_with_tiny_weights_zeros_and_copies(name):
+    rows = np.random.default_rng(0).normal(size=(1300, 67))
+    rows[::7, 3], rows[::11, 5], rows[::13, -1] = 1e-30, 0, 0
+    rows[1000:1020] = rows[1]
+    scores = cdist(rows[:100], rows, {"manhattan": "cityblock"}.get(name, name))
+    scores = (1 - scores if name == "cosine" else scores).round(10)
+    expected = ranked(scores, ~np.eye(100, 1300, dtype=bool), 10, name in DISTANCES)
+    found = tk.nearest(rows, measure=name)
+    assert_array_equal(found.indices[:100], expected[0])
+    assert_allclose(found.scores[:100], expected[1], atol=1e-9)

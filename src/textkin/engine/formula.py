@@ -253,14 +253,41 @@ def _finish(finish: Any, n_sums: int, sign: int, needs_overlap: bool, dtype: Any
 _EXACT = float64(*_ROW, float64, *_ROW, float64, float64, float64[:, ::1])
 
 
+@inlined
+def _both_full(left: Any, right: Any) -> bool:
+    """Whether two long rows both have every term up to their last, as embeddings do."""
+    return 32 <= len(left) == len(right) and left[-1] == right[-1] == len(left) - 1
+
+
+@cache
+def _side_by_side(term: Any) -> Any:
+    def sum_terms(a: Any, b: Any) -> float:
+        """In four sums, which need not wait for each other."""
+        s0 = s1 = s2 = s3 = 0.0
+        for i in range(len(a) // 4):
+            s0 += term(a[4 * i], b[4 * i])
+            s1 += term(a[4 * i + 1], b[4 * i + 1])
+            s2 += term(a[4 * i + 2], b[4 * i + 2])
+            s3 += term(a[4 * i + 3], b[4 * i + 3])
+        for i in range(len(a) & -4, len(a)):
+            s0 += term(a[i], b[i])
+        return (s0 + s1) + (s2 + s3)
+
+    sum_terms.__qualname__ = f"sum_of_{term.__qualname__}"
+    return inlined(sum_terms)
+
+
 @cache
 def _exact(term: Any, finish: Any, n_sums: int, sign: int, keep: bool) -> Any:
     add, get = ADD[n_sums], _GET[n_sums]
+    is_product, dot = term is product, _side_by_side(inlined(product))
 
     def exact(left: Any, a: Any, x: float, right: Any, b: Any, y: float, setting: float, sums: Any) -> float:
         for s in range(n_sums):
             sums[s, 0] = 0
         i = j = 0
+        if is_product and _both_full(left, right):
+            sums[0, 0], i = dot(a, b), len(left)
         while i < len(left) and j < len(right):
             if left[i] == right[j]:
                 add(sums, 0, term(a[i], b[j]), 1.0)
@@ -272,7 +299,11 @@ def _exact(term: Any, finish: Any, n_sums: int, sign: int, keep: bool) -> Any:
 
 @cache
 def _exact_over_union(gap: Any, keep: bool) -> Any:
+    sum_gaps = _side_by_side(gap)
+
     def exact(left: Any, a: Any, x: float, right: Any, b: Any, y: float, setting: float, sums: Any) -> float:
+        if _both_full(left, right):
+            return -sum_gaps(a, b)
         i, j, total = 0, 0, 0.0
         while i < len(left) or j < len(right):
             in_left = j == len(right) or (i < len(left) and left[i] <= right[j])

@@ -6,13 +6,20 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import scipy.sparse as sp
 
 from textkin.engine import scan, top_k
 from textkin.engine.formula import Code, Formula, compile_formula, product
 from textkin.engine.prefix import PrefixFilter, prefix_filter
-from textkin.engine.results import Neighbors, Pairs, check_pair_count, drain, in_order, within_limit
-from textkin.engine.rows import Rows
+from textkin.engine.results import (
+    Neighbors,
+    Pairs,
+    check_pair_count,
+    drain,
+    fill_with_lowest_rows,
+    in_order,
+    within_limit,
+)
+from textkin.engine.rows import Rows, to_dense
 from textkin.engine.screen_index import ScreenIndex
 from textkin.engine.tiles import (
     Scratch,
@@ -252,7 +259,7 @@ class VectorIndex:
         def arguments(first: int, stop: int) -> Iterator[TileArguments]:
             scratch = new_scratch(tiles[0].size if tiles else 0, self.formula.n_sums, dtype)
             products: np.ndarray = np.empty((stop - first, 0), dtype)
-            dense = self._dense(queries, first, stop, dtype) if self._blas else None
+            dense = to_dense(queries, first, stop, self.n_terms, dtype) if self._blas else None
             for tile in tiles:
                 if upper and tile.first + tile.size <= first:
                     continue
@@ -270,7 +277,7 @@ class VectorIndex:
             if not self._blas:
                 return build_tile(self.rows, span, self.n_terms, self.formula, dtype, self._is_short)
             stats = np.where(self.rows.blank[slice(*span)], np.nan, self.rows.stats[slice(*span)])
-            values = self._dense(self.rows, *span, dtype).ravel()
+            values = to_dense(self.rows, *span, self.n_terms, dtype).ravel()
             no_postings = np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0, np.uint16)
             return Tile(span[0], len(stats), *no_postings, values, stats.astype(dtype))
 
@@ -279,20 +286,3 @@ class VectorIndex:
             layout = tile_spans(self.rows, self.n_terms, size)
             self._tiles[dtype] = run_blocks(build, layout, self.n_jobs)
         return self._tiles[dtype]
-
-    def _dense(self, rows: Rows, first: int, stop: int, dtype: type) -> np.ndarray:
-        indptr = rows.indptr[first : stop + 1]
-        entries = slice(indptr[0], indptr[-1])
-        shape = stop - first, max(self.n_terms, int(rows.terms[entries].max(initial=0)) + 1)
-        matrix = sp.csr_array((rows.values[entries], rows.terms[entries], indptr - indptr[0]), shape, dtype)
-        return matrix[:, : self.n_terms].toarray()
-
-
-def fill_with_lowest_rows(indices: np.ndarray, rows: np.ndarray, own: bool, wanted: np.ndarray) -> None:
-    """Replace the -1 padding of the `wanted` lists with the first of `rows` that each lacks."""
-    k = indices.shape[1]
-    spare = rows[: k + 1]
-    for q in np.flatnonzero(wanted & (indices[:, -1] < 0)):
-        found = indices[q][indices[q] >= 0]
-        extra = spare[~np.isin(spare, found) & (spare != (q if own else -1))][: k - len(found)]
-        indices[q, len(found) : len(found) + len(extra)] = extra

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textkin.errors import InputError
+from textkin.runtime.jit import kernel
 
 MAX_PAIRS = 100_000_000
 
@@ -65,3 +66,33 @@ def drain(keep: Callable[[int, Any], tuple[int, int]], n_queries: int, kind: Any
             found.append(kind(*(column[:count].copy() for column in room)))
         done += more
     return found
+
+
+def fill_with_lowest_rows(indices: np.ndarray, rows: np.ndarray, own: bool, wanted: np.ndarray) -> None:
+    """Replace the -1 padding of the `wanted` lists with the first of `rows` that each lacks."""
+    _fill(
+        indices,
+        np.asarray(rows[: indices.shape[1] + 1], np.int64),
+        own,
+        wanted,
+        np.zeros(indices.shape[1] + 1, bool),
+    )
+
+
+@kernel
+def _fill(indices: Any, spare: Any, own: bool, wanted: Any, is_listed: Any) -> None:
+    for q in range(len(indices)):
+        found = indices[q]
+        if not wanted[q] or found[-1] >= 0:
+            continue
+        count = 0
+        while found[count] >= 0:
+            place = np.searchsorted(spare, found[count])
+            if place < len(spare):
+                is_listed[place] |= spare[place] == found[count]
+            count += 1
+        for place in range(len(spare)):
+            if count < len(found) and not is_listed[place] and not (own and spare[place] == q):
+                found[count] = spare[place]
+                count += 1
+            is_listed[place] = False

@@ -35,6 +35,21 @@ def end_of_known(rows: Any, row: int, n_terms: int) -> int:
     return stop
 
 
+def to_dense(rows: Rows, first: int, stop: int, n_terms: int, dtype: type) -> np.ndarray:
+    """Rows first to stop, without their unseen terms."""
+    dense: np.ndarray = np.zeros((stop - first, n_terms), dtype)
+    _spread(rows, first, dense)
+    return dense
+
+
+@kernel
+def _spread(rows: Any, first: int, dense: Any) -> None:
+    for n in range(len(dense)):
+        start, stop = rows.indptr[first + n], end_of_known(rows, first + n, dense.shape[1])
+        for p in range(np.uint64(start), np.uint64(stop)):
+            dense[n, rows.terms[p]] = rows.values[p]
+
+
 def row_sums(matrix: sp.csr_array, values: np.ndarray) -> np.ndarray:
     """The sum of each row, with `values` in place of the stored ones."""
     sums = np.zeros(matrix.shape[0])

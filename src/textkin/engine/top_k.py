@@ -206,7 +206,7 @@ def decide(
             if term < len(places):
                 places[term] = place + 1
         for row in leaders.rough_rows[q]:
-            if row >= 0 and len(places):
+            if row >= 0 and len(terms) < len(places):
                 offer(
                     best, best_rows, _key_by_lookup(code, queries, q, corpus, row, sums, places, shared), row
                 )
@@ -228,7 +228,8 @@ def _key_by_lookup(
         positions[count] = p
         count += np.uint64(terms[p] < len(places) and places[terms[p]] > 0)
     for n in range(count):
-        a[n], b[n] = queries.values[queries.indptr[q] + places[terms[positions[n]]] - 1], values[positions[n]]
+        b[n], positions[n] = values[positions[n]], terms[positions[n]]
+        a[n] = queries.values[queries.indptr[q] + places[positions[n]] - 1]
     left, right = (positions[:count], a, queries.stats[q]), (positions[:count], b, corpus.stats[row])
     return settle(code, call(code.exact, (*left, *right, code.setting, sums)))
 

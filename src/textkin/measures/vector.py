@@ -91,10 +91,10 @@ class VectorMeasure(Measure):
     def rows(self, matrix: sp.csr_array, space: "Space", prepare: Any = None) -> Rows:
         values, stats = (prepare or self.prepare)(matrix, space)
         blank = np.isnan(stats)
+        stats = np.where(blank, 0.0, stats)
         if space.from_text or not self.has_origin:
             blank |= np.diff(matrix.indptr) == 0
             blank[~blank] = matrix.indices[matrix.indptr[:-1][~blank]] >= space.n_features
-        stats = np.nan_to_num(stats)
         return Rows(
             matrix.indptr.astype(np.int64),
             matrix.indices.astype(np.int32, copy=False).view(np.uint32),
@@ -191,6 +191,10 @@ class DotMeasure(VectorMeasure):
         scales, stats = self.normalise(*row_moments(matrix, space.n_features), space.n_features)
         values = per_entry(matrix, scales)
         return np.multiply(values, matrix.data, out=values), stats
+
+    def fits_float32(self, values: np.ndarray, stats: np.ndarray) -> bool:
+        """A tiny weight, which embeddings often have, is harmless in a row of ordinary size."""
+        return self.formula.is_built_in and not count_outside(stats, 1e-16, 1e16)
 
     def averaged(self, points: "Points") -> sp.csr_array:
         return with_values(points.features, points.rows.values)

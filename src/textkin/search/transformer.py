@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from textkin.engine.index import Neighbors, fill_with_lowest_rows
+from textkin.engine.results import Neighbors, fill_with_lowest_rows
 from textkin.runtime.settings import check_whole
 from textkin.search.estimator import MeasureEstimator
 
