@@ -3,7 +3,7 @@
     python benchmarks/commands.py [--jobs similar train] [--texts titles] [--sizes 200 20000] [--repeats 3]
 
 Each side reads the same CSV file, a seeded sample of the corpus, and writes a file, on two threads. The figure
-is the best of the repeats, after a run on a few rows has filled the caches; a slow side is not repeated.
+is the best of the repeats. A run that compiles does not count, and a slow side is not repeated.
 `similar --to` has a query for every 20 documents. Jobs that use labels get a class for every 500 documents,
 from 5 up. `predict` gives each model the rows that it was trained on; the accuracy is on up to 5,000 others.
 """
@@ -43,12 +43,12 @@ TITLES = {"query": "similar --query", "to": "similar --to", "fast": "train --eff
 TRAINING = {"fast", "train"}
 LABELLED = {*TRAINING, "predict", "compare"}
 MOST_ROWS = {"compare": 10_000, "stream": 10_000}  # past these, the two sides take many minutes
-WARMING_ROWS, HELD_OUT_ROWS, SLOW_SECONDS = 200, 5_000, 10
+HELD_OUT_ROWS, SLOW_SECONDS = 5_000, 10
 
 
 def ours(job):
     limit = [] if os.cpu_count() == THREADS else ["--jobs", str(THREADS)]  # finding the cores takes time too
-    return [sys.executable, "-m", "textkin", *shlex.split(COMMANDS[job]), *limit], {}
+    return [sys.executable, "-m", "textkin", *shlex.split(COMMANDS[job]), *limit], {"NUMBA_DEBUG_CACHE": "1"}
 
 
 def peer(job):
@@ -56,7 +56,7 @@ def peer(job):
     return [sys.executable, "-c", PEERS[job]], limits
 
 
-def seconds(side, job, folder, repeats=1):
+def seconds(side, job, folder, repeats=1, is_warm=False):
     arguments, limits = side(job)
     environment, times = os.environ | limits | {"POLARS_MAX_THREADS": str(THREADS)}, []
     while len(times) < repeats and sum(times) < SLOW_SECONDS:
@@ -66,6 +66,8 @@ def seconds(side, job, folder, repeats=1):
         times.append(time.perf_counter() - start)
         if done.returncode:
             sys.exit(done.stderr)
+        if "[cache] data saved" in done.stdout and not is_warm:
+            return seconds(side, job, folder, repeats, is_warm=True)
     return min(times)
 
 
@@ -134,12 +136,12 @@ def main():
         .sample(fraction=1, shuffle=True, seed=0)
     )
     corpora = {"posts": posts, "titles": posts.with_columns(pl.col("text").str.split("\n").list.first())}
+    subprocess.run([sys.executable, "-c", "import pandas, sklearn.svm"], check=True)  # into the disk cache
     print_header("Command", "Texts", "Rows", "textkin", "Script", "Ratio", "textkin's answer", "Script's")
     with tempfile.TemporaryDirectory() as root:
         for job in (job for job in COMMANDS if job in settings.jobs):
             for texts in settings.texts:
                 place, corpus = Path(root, texts), corpora[texts]
-                measure_both(job, prepare(place / "warming", corpus, WARMING_ROWS, job in LABELLED), 1)
                 for size in sorted(
                     {min(size, MOST_ROWS.get(job, size), len(corpus)) for size in settings.sizes}
                 ):
