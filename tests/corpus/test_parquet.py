@@ -12,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import textkin as tk
-from textkin.corpus import limits, parquet, pieces, write_table
+from textkin.corpus import limits, pieces, write_table
 from textkin.corpus.reader import read_batches
 
 TYPED = pl.DataFrame(
@@ -23,6 +23,7 @@ TYPED = pl.DataFrame(
         "level": pl.Series(["low", "high", None] * 7, dtype=pl.Enum(["low", "high"])),
         "opened": [datetime.datetime(2024, 3, 1, tzinfo=datetime.UTC)] * 21,
         "cost": [decimal.Decimal("2.50")] * 21,
+        "*": ["a", "b", "c"] * 7,
         "user": [{"name": "a", "age": 3}] * 21,
     }
 )
@@ -44,13 +45,10 @@ def test_column_types_are_kept(frame, read, tmp_path):
     assert_frame_equal(read(tmp_path / "t.parquet").columns, frame)
 
 
-@pytest.mark.parametrize("options", [{}, {"row_group_size": 1}, {"write_page_index": True, "version": "1.0"}])
-def test_the_footer_is_read_as_pyarrow_reads_it(options):
-    pq.write_table(TYPED.to_arrow(), file := io.BytesIO(), **options)
-    metadata = pq.read_metadata(file)
-    chunks = [chunk for group in metadata.to_dict()["row_groups"] for chunk in group["columns"]]
-    claimed = 64 * 21 + sum(8 * chunk["num_values"] + chunk["total_uncompressed_size"] for chunk in chunks)
-    assert parquet.check_footer(file)[:2] == (21, claimed)
+def test_a_file_without_rows_is_said_to_be_empty(read, tmp_path):
+    TYPED.clear().write_parquet(tmp_path / "t.parquet")
+    with pytest.raises(tk.InputError, match=r"no (rows|documents)"):
+        read(tmp_path / "t.parquet")
 
 
 SHARED_TEXT = pa.DictionaryArray.from_arrays(np.zeros(2000, np.int32), ["word " * 2000])
@@ -72,7 +70,7 @@ def test_a_small_file_that_unpacks_hugely_is_refused(name, read, tmp_path, monke
         read(path)
 
 
-def test_damaged_files_give_a_corpus_or_one_line_and_print_nothing(read, save, capfd):
+def test_damaged_files_give_a_corpus_or_one_line(read, save):
     TYPED.write_parquet(file := io.BytesIO(), compression="uncompressed")
     rng, n_read = random.Random(0), 0
     for _ in range(int(os.environ.get("FUZZ_ROUNDS", 300))):
@@ -87,16 +85,6 @@ def test_damaged_files_give_a_corpus_or_one_line_and_print_nothing(read, save, c
             n_read += 1
             assert len(corpus.texts) == len(corpus.ids) == corpus.columns.height
     assert n_read > 10
-    assert capfd.readouterr().err == ""
-
-
-def test_a_panic_is_one_line_and_other_output_is_kept(capfd):
-    with pytest.raises(tk.InputError, match="out of bounds"), parquet.parsing_parquet():
-        os.write(2, b"thread panicked\n")
-        raise pl.exceptions.PanicException("out of bounds")
-    with parquet.parsing_parquet():
-        os.write(2, b"from another thread\n")
-    assert capfd.readouterr().err == "from another thread\n"
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

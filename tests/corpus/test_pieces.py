@@ -274,7 +274,6 @@ def test_a_full_temporary_folder_is_named_and_skips_no_file(model, tmp_path, mon
 
     shrink(monkeypatch, 2000)
     monkeypatch.setattr(tempfile, "TemporaryFile", Full)
-    monkeypatch.setattr("textkin.corpus.parquet._stderr_unless_failing", io.BytesIO)
     result = predict(model, *saved_as("folder", table(300), tmp_path))
     assert result.exit_code == 1
     assert "(No space left on device); set TMPDIR" in result.stderr

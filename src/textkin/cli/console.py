@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import polars as pl
 
+    from textkin.corpus.pieces import Pieces
+
 log = logging.getLogger("textkin")
 
 SCREEN_ROWS = 200
@@ -46,7 +48,7 @@ def show_remarks() -> Iterator[None]:
 
 
 def write_result(
-    frame: "pl.DataFrame",
+    frame: "pl.DataFrame | Pieces",
     output: str | None,
     inputs: Sequence[Any] = (),
     screen: "pl.DataFrame | None" = None,
@@ -62,7 +64,7 @@ def write_result(
         log.info("Wrote %s rows to %s.", f"{frame.height:,}", output)
 
 
-def _show(frame: "pl.DataFrame") -> None:
+def _show(frame: "pl.DataFrame | Pieces") -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -17,7 +17,7 @@ from textkin.corpus.collection import NOTE, stack_frames
 from textkin.corpus.folders import folder_files
 from textkin.corpus.formats import named_format
 from textkin.corpus.names import ID_NAMES, name_key
-from textkin.corpus.raw import parsing
+from textkin.corpus.parquet import check_file, parsing_parquet
 from textkin.corpus.roles import all_blank, distinct_ids, find_roles, joined_texts
 from textkin.corpus.table import Skipped, Table
 from textkin.distributed.documents import Documents, part_spans
@@ -144,11 +144,8 @@ def _cut(files: list[_Piece], cuts: list[tuple[int, int]]) -> Iterator[list[_Pie
 
 @contextmanager
 def _scanning(path: str) -> Iterator[pl.LazyFrame]:
-    with parsing("Parquet file"):
-        try:
-            yield pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        except pl.exceptions.PanicException as panic:  # not an Exception
-            raise ValueError(panic) from None
+    with parsing_parquet():
+        yield pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
 def _survey(path: str) -> tuple[int, list[str]] | str:
@@ -159,6 +156,7 @@ def _survey(path: str) -> tuple[int, list[str]] | str:
         if not os.path.isfile(path):  # reading a named pipe could wait for ever
             return "it is a broken link, or not a regular file"
         with _scanning(path) as file:
+            check_file(path)
             return file.select(pl.len()).collect().item(), file.collect_schema().names()
     except InputError as error:
         return str(error)

@@ -117,7 +117,7 @@ def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _L
     for docs in runs.blocks:
         np.add.at(runs.table, runs.of(docs)[2], np.int32(1))
     run_blocks(sign, runs.blocks, n_jobs)
-    n_pairs = np.count_nonzero(wanted)
+    n_pairs = int(np.count_nonzero(wanted))
     runs.table[wanted] = np.arange(n_pairs)
     entries = run_blocks(enter, runs.blocks, n_jobs)
     del runs.table
