@@ -63,10 +63,10 @@ def prefix_filter(
         return None
     held = _frequencies(corpus.indptr, np.diff(corpus.indptr), corpus.terms, n_terms)
     asked = held if own else _frequencies(queries.indptr, np.diff(queries.indptr), queries.terms, n_terms)
-    # The scan vectorises common terms, and scores each of a corpus's own pairs once.
+    # Common terms vectorise. The scan scores each of a corpus's own pairs once; the screen is twice as quick.
     visits = (asked * np.minimum(held, corpus.size / 8)).sum()
     visits += (_SCREEN_PAIR if screens else _SCAN_PAIR) * queries.size * corpus.size
-    saving = visits / (1 + own) - set_up
+    saving = visits / (1 + (own or screens)) - set_up
     if saving < 0:
         return None
 
