@@ -112,7 +112,7 @@ class Decoder:
 
     def __init__(
         self,
-        blobs: list[bytearray],
+        blobs: list[np.ndarray],
         file_bytes: int,
         measures: Iterable[type[Measure]],
         overrides: Mapping[str, Any],

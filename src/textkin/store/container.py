@@ -8,6 +8,8 @@ import zipfile
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from textkin.corpus.destination import PathLike, replacing
 from textkin.errors import InputError
 
@@ -15,6 +17,7 @@ VERSION = 1
 
 _HEADER = "textkin-model.json"
 _FIRST_NAME_AT = 30
+_PIECE_BYTES = 2**18
 
 
 def write_container(path: PathLike, objects: list[Any], blobs: Sequence[Any]) -> None:
@@ -26,7 +29,7 @@ def write_container(path: PathLike, objects: list[Any], blobs: Sequence[Any]) ->
             archive.writestr(zipfile.ZipInfo(str(number)), blob)
 
 
-def read_container(file: BinaryIO) -> tuple[list[Any], list[bytearray]]:
+def read_container(file: BinaryIO) -> tuple[list[Any], list[np.ndarray]]:
     """Raises InputError for a foreign or newer file, and whatever the parsers raise for a damaged one."""
     if file.read(_FIRST_NAME_AT + len(_HEADER))[_FIRST_NAME_AT:] != _HEADER.encode():
         raise InputError("it is not a textkin model; `textkin train` and `textkin.save` write those")
@@ -43,4 +46,14 @@ def read_container(file: BinaryIO) -> tuple[list[Any], list[bytearray]]:
             )
         if any(m.compress_type for m in members) or sum(m.compress_size for m in members) > size:
             raise ValueError("its parts are larger than the whole")
-        return header["objects"], [bytearray(archive.read(str(n))) for n in range(len(members) - 1)]
+        return header["objects"], [_read_blob(archive, str(n)) for n in range(len(members) - 1)]
+
+
+def _read_blob(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Piece by piece, so that the checksum and the copy find the bytes in the cache."""
+    blob = np.zeros(archive.getinfo(name).compress_size, np.uint8)
+    with archive.open(name) as member:
+        for start in range(0, len(blob), _PIECE_BYTES):
+            piece = blob.data[start : start + _PIECE_BYTES]
+            piece[:] = member.read(len(piece))
+    return blob
