@@ -114,9 +114,11 @@ def _ids(saved: Saved, rows: list[int]) -> list[str]:
 def _classify(
     saved: Saved, model: Any, docs: Any, explain: bool
 ) -> tuple[Columns, np.ndarray, Reasons | None]:
-    if hasattr(model, "space_"):
-        docs = model.space_.encode(docs)  # once, for all the questions below
-    chances = model.predict_proba(docs)
+    if tag_of(model) == "auto-classifier":
+        chances, is_blank = model._answer(docs)
+    else:
+        docs = model.space_.encode(docs) if hasattr(model, "space_") else docs  # once, for all questions
+        chances, is_blank = model.predict_proba(docs), model.is_blank(docs)
     decided = model.targets_.decide(chances)
     if model.targets_.is_multilabel:
         labels = [model.classes_[row].tolist() for row in decided]
@@ -124,7 +126,7 @@ def _classify(
     else:
         labels, confidence = model.classes_[decided].tolist(), chances.max(axis=1)
     reasons = find_reasons(model, docs, chances.argmax(axis=1)) if explain else None
-    return {"prediction": labels, "confidence": confidence.tolist()}, model.is_blank(docs), reasons
+    return {"prediction": labels, "confidence": confidence.tolist()}, is_blank, reasons
 
 
 def _place(saved: Saved, model: Any, docs: Any, explain: bool) -> tuple[Columns, np.ndarray, Reasons | None]:

@@ -12,6 +12,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
+from textkin.choose.classifier import characters
 from textkin.choose.classifier.blend import fit_blend
 from textkin.choose.classifier.characters import RunCounter
 from textkin.choose.classifier.lanes import HalfTable
@@ -101,6 +102,12 @@ def test_svm_tables_widen_every_finite_half_exactly(width):
         HalfTable(table[1:]).products(rows)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (3, 2), (1, 32), (3, 11), (2, 40)])
+def test_tables_of_about_one_vector_are_read_to_their_end(shape):
+    table = np.arange(1, np.prod(shape) + 1, dtype=np.float16).reshape(shape)
+    assert_array_equal(HalfTable(table).products(sparse.eye_array(len(table), format="csr")), table)
+
+
 def test_kernel_ridge_held_out_scores_equal_refits(sample):
     def kernel(left, right):
         return np.expm1(4 * cosine_similarity(left, right)) / np.expm1(4) + 1
@@ -147,7 +154,9 @@ def runs_of(text):
     return +runs
 
 
-def test_character_runs_match_a_plain_count():
+@pytest.mark.parametrize("batch", [10, 10**6])
+def test_character_runs_match_a_plain_count(batch, monkeypatch):
+    monkeypatch.setattr(characters, "_BATCH_CHARACTERS", batch)  # small batches make the table grow
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(list("abAé?  \n中文😀"), random.integers(0, 30))) for _ in range(400)]
     fitted, new = list(map(runs_of, texts[:300])), list(map(runs_of, texts[300:]))

@@ -63,8 +63,7 @@ class BareClassifier:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
-        docs = self._read(X)
-        return self.ensemble_.probabilities(docs, self.n_jobs)
+        return self._answer(X)[0]
 
     def predict(self, X: Any) -> Any:
         probabilities = self.predict_proba(X)
@@ -81,11 +80,11 @@ class BareClassifier:
         check_whole("n_rows", n_rows)
         explanations: list[Explanation] = []
         for docs in batches(self._read(X)):
-            probabilities = self.ensemble_.probabilities(docs, self.n_jobs)
+            probabilities, is_blank = self.ensemble_.answer(docs, self.n_jobs)
             best = probabilities.argmax(axis=1)
             terms = supporting_terms(self.ensemble_, docs, best, n_terms)
             rows = similar_rows(self.ensemble_, docs, best, n_rows)
-            for blank in np.flatnonzero(self.ensemble_.is_blank(docs)):
+            for blank in np.flatnonzero(is_blank):
                 terms[blank], rows[blank] = [], []
             labels, confidences = self.classes_[best].tolist(), probabilities.max(axis=1).tolist()
             explanations += map(Explanation, labels, confidences, terms, rows)
@@ -107,6 +106,11 @@ class BareClassifier:
             f"{m['weight']:.0%} {m['learner']} on {m['view']}" for m in self.members_ if m["weight"] > 0.005
         ]
         return ", ".join(parts) or "the class priors alone, since no member did better"
+
+    def _answer(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """`predict_proba` and `is_blank`, from one reading of the texts."""
+        docs = self._read(X)
+        return self.ensemble_.answer(docs, self.n_jobs)
 
     def _accepted(self, X: Any, reset: bool) -> Any:
         return unwrap(X)

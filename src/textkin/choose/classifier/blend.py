@@ -40,8 +40,9 @@ class Blend:
     def logits(self, scores: list[np.ndarray]) -> np.ndarray:
         logits = np.tile(self.biases, (len(scores[0]), 1))
         for member, units, weights in zip(scores, self.units, self.weights, strict=True):
-            for signal, weight in zip(_signals(member, units, self.multilabel), weights, strict=True):
-                logits += weight * signal
+            if weights.any():
+                for signal, weight in zip(_signals(member, units, self.multilabel), weights, strict=True):
+                    logits += weight * signal
         return logits
 
     def probabilities(self, scores: list[np.ndarray]) -> np.ndarray:

@@ -5,6 +5,7 @@ Nobody reads them, so a run is known by a 64-bit hash alone and is never made in
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from scipy import sparse
 
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.jit import inlined, kernel
-from textkin.runtime.threads import spans
 from textkin.text.scripts import fold
 from textkin.text.weights import select_columns
 
@@ -20,7 +20,7 @@ _SHORTEST, _LONGEST = 2, 5
 _SPACE = ord(" ")
 _FIRST_WIDE = 0x2E80  # from here on a character is a syllable or a word, and counts double
 _MOST_RUNS = 2**22  # later newcomers are ignored, which bounds memory
-_BATCH_TEXTS = 256
+_BATCH_CHARACTERS = 65_536
 _KEY, _COLUMN = range(2)
 
 
@@ -38,7 +38,7 @@ class RunCounter(DropsCaches):
     def fit_transform(self, texts: list[str]) -> sparse.csr_array:
         room = min(_LONGEST * sum(len(text) + 2 for text in texts), _MOST_RUNS)
         keys = np.zeros(room, np.uint64)
-        counts = _count(texts, _new_slots(room), keys, 0)
+        counts = _count(texts, _new_slots(keys[:0], 0), keys, 0)
         kept = select_columns(counts, self.min_df, max_features=self.max_features)
         self.keys = keys[kept]
         return counts[:, kept]
@@ -48,21 +48,25 @@ class RunCounter(DropsCaches):
 
     @cached_property
     def _slots(self) -> np.ndarray:
-        slots = _new_slots(len(self.keys))
-        _enter(self.keys.astype(np.uint64), slots)
-        return slots
+        return _new_slots(self.keys.astype(np.uint64), len(self.keys))
 
 
-def _new_slots(n_keys: int) -> np.ndarray:
-    """An open-addressing table from key to column, at most two thirds full. Key 0 is a free slot."""
-    return np.zeros((1 << (n_keys * 3 // 2 + 1).bit_length(), 2), np.uint64)
+def _new_slots(keys: np.ndarray, room: int) -> np.ndarray:
+    """An open-addressing table from key to column, which `room` keys fill to two thirds at most.
+
+    Key 0 is a free slot.
+    """
+    slots = np.zeros((1 << (room * 3 // 2 + 1).bit_length(), 2), np.uint64)
+    _enter(keys, slots)
+    return slots
 
 
 def _count(texts: list[str], slots: np.ndarray, keys: np.ndarray, n_known: int) -> sparse.csr_array:
     """New runs get a column while `keys` has room."""
     tally = np.zeros(len(keys), np.uint32)
     parts = []
-    for start, stop in spans(len(texts), _BATCH_TEXTS):
+    batches = np.cumsum([len(text) + 2 for text in texts]) // _BATCH_CHARACTERS
+    for start, stop in pairwise([0, *np.flatnonzero(np.diff(batches)) + 1, len(texts)]):
         words = ((text.lower() if text.isascii() else fold(text)).split() for text in texts[start:stop])
         spaced = [f" {' '.join(some)} " for some in words]
         points = np.frombuffer("".join(spaced).encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -72,6 +76,9 @@ def _count(texts: list[str], slots: np.ndarray, keys: np.ndarray, n_known: int) 
             np.empty(len(points) * _LONGEST, np.int32),
         )
         lengths = np.empty(len(spaced), np.int64)
+        # A table that grows with the runs stays near the cache.
+        if (room := min(n_known + len(columns), len(keys))) * 3 > len(slots) * 2:
+            slots = _new_slots(keys[:n_known], room)
         n_known = _count_runs(points, ends, slots, keys, n_known, tally, counts, columns, lengths)
         parts.append((counts[: lengths.sum()].copy(), columns[: lengths.sum()].copy(), lengths))
     counts, columns, lengths = map(np.concatenate, zip(*parts, strict=True))

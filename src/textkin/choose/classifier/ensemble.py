@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from textkin.errors import InputError
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thread_count
 from textkin.text.weights import document_frequencies
 
-_BATCH_ROWS = 4096
+_BATCH_ROWS = 2048
 _LARGE_VIEW = 20_000_000  # stored values; past this, memory is spent on one view at a time
 _MANY_STRANGERS = 0.25
 
@@ -43,21 +42,24 @@ class Ensemble:
     examples: Neighbours
     """The training rows in the first view, for explanations."""
 
-    def probabilities(self, docs: Any, n_jobs: int | None) -> np.ndarray:
-        """`docs` is a list of texts or a canonical matrix."""
+    def answer(self, docs: Any, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities and `is_blank` of a list of texts or a canonical matrix."""
         with single_threaded_blas():
-            parts = run_blocks(self._batch_probabilities, batches(docs), n_jobs)
-        return np.concatenate([np.empty((0, len(self.priors))), *parts])
+            parts = run_blocks(self._answer_batch, batches(docs), n_jobs)
+        nothing = np.empty((0, len(self.priors))), np.empty(0, bool)
+        probabilities, blank = map(np.concatenate, zip(nothing, *parts, strict=True))
+        return probabilities, blank
 
-    def _batch_probabilities(self, docs: Any) -> np.ndarray:
+    def _answer_batch(self, docs: Any) -> tuple[np.ndarray, np.ndarray]:
         rows = {name: view.transform(docs) for name, view in self.views.items()}
         unused = np.zeros((_size(docs), len(self.priors)), np.float32)
         scores = [
             member.model.scores(rows[member.view]) if member.model else unused for member in self.members
         ]
         probabilities = self.blend.probabilities(scores)
-        probabilities[_blank(docs, rows[self.recogniser] if self.recogniser else None)] = self.priors
-        return probabilities
+        blank = _blank(docs, rows[self.recogniser] if self.recogniser else None)
+        probabilities[blank] = self.priors
+        return probabilities, blank
 
     def is_blank(self, docs: Any) -> np.ndarray:
         view = self.views[self.recogniser] if self.recogniser else None
@@ -90,33 +92,53 @@ def _recogniser(views: dict[str, View], first_rows: sparse.csr_array) -> str | N
     return CHARACTERS if CHARACTERS in views and strangers > _MANY_STRANGERS else next(iter(views))
 
 
+def _fit_members(
+    samples: dict[str, Sample], plans: list[Plan], n_jobs: int
+) -> list[tuple[Member, np.ndarray]]:
+    """Each member with its held-out scores, in the order of the plans."""
+    jobs = [(plan, name) for plan in plans for name in plan.learners if samples[plan.name].rows.nnz]
+    fitted: list[Any] = [None] * len(jobs)
+
+    def fit(number: int) -> None:
+        plan, name = jobs[number]
+        sample = samples[plan.name]
+        model, scores = plan.learners[name](sample)
+        fitted[number] = Member(plan.name, name, model, _hit_rate(scores, sample.task.truth)), scores
+
+    largest_first = np.argsort([-samples[plan.name].rows.nnz for plan, _ in jobs], kind="stable")
+    run_blocks(fit, largest_first, n_jobs)
+    return fitted
+
+
 def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -> tuple[Ensemble, np.ndarray]:
     """The ensemble, and each training row's held-out probabilities. Copies share a number in `groups`."""
     import scipy.linalg  # noqa: F401  (now, so that its BLAS is held to one thread too)
 
     first, threads = plans[0], thread_count(task.n_jobs)
-    first_sample = Sample(first.view.fit_transform(docs), task, first.min_df)
-    if not first_sample.rows.nnz:
+    first_rows = first.view.fit_transform(docs)
+    if not first_rows.nnz:
         raise InputError("no document holds a word to learn from; check that the text is the right column")
 
-    def fit(plan: Plan) -> list[tuple[Member, np.ndarray]]:
-        sample = first_sample if plan is first else Sample(plan.view.fit_transform(docs), task, plan.min_df)
-        fitted = {name: learn(sample) for name, learn in plan.learners.items() if sample.rows.nnz}
-        return [
-            (Member(plan.name, name, model, _hit_rate(scores, task.truth)), scores)
-            for name, (model, scores) in fitted.items()
-        ]
+    def see(plan: Plan) -> tuple[str, Sample]:
+        rows = first_rows if plan is first else plan.view.fit_transform(docs)
+        return plan.name, Sample(rows, task, plan.min_df)
 
     with single_threaded_blas():
-        # Whole views keep few threads busiest; many threads are better spread over each view's classes.
+        # Whole views and members keep few threads busiest; many threads are better spread over the classes.
         # An embedding outweighs all the other views together.
-        by_view = (threads <= 2 or len(task.blocks) <= 2) and plans[-1].name != EMBEDDING
-        by_view &= first_sample.rows.nnz < _LARGE_VIEW
-        fitted = run_blocks(fit, plans[::-1], threads if by_view else 1)[::-1]  # the longest starts first
-        members, scores = map(list, zip(*chain.from_iterable(fitted), strict=True))
-        views = {plan.name: plan.view for plan, found in zip(plans, fitted, strict=True) if found}
-        recogniser = _recogniser(views, first_sample.rows)
-        blank = _blank(docs, None if EMBEDDING in views else first_sample.rows)
+        together = (threads <= 2 or len(task.blocks) <= 2) and plans[-1].name != EMBEDDING
+        together &= first_rows.nnz < _LARGE_VIEW
+        fitted: list[tuple[Member, np.ndarray]] = []
+        for some in [plans] if together else [[plan] for plan in plans[::-1]]:
+            samples: dict[str, Sample] = {}  # frees the last view before the next is made
+            samples.update(run_blocks(see, some[::-1], threads))  # the longest starts first
+            fitted[:0] = _fit_members(samples, some, threads if together else 1)
+        first_sample = samples[first.name]
+        del samples
+        members, scores = map(list, zip(*fitted, strict=True))
+        views = {plan.name: plan.view for plan in plans if any(m.view == plan.name for m in members)}
+        recogniser = _recogniser(views, first_rows)
+        blank = _blank(docs, None if EMBEDDING in views else first_rows)
         # Copies of a document are one piece of evidence about the members.
         usable = np.zeros(len(groups), bool)
         usable[np.unique(groups, return_index=True)[1]] = True

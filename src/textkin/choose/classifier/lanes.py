@@ -64,15 +64,16 @@ class HalfTable:
 
     def __init__(self, table: np.ndarray) -> None:
         self.n_terms, self.width = table.shape
-        self._bits = np.zeros(table.size + LANES, np.uint16)  # so that LANES can be read from any place
-        self._bits[: table.size] = table.astype(np.float16, copy=False).ravel().view(np.uint16)
+        self._bits = np.require(table, np.float16, ["C", "A", "W"]).ravel().view(np.uint16)
+        # Reading LANES values must not pass the end, so the last places are read from a padded copy.
+        self._tail = np.pad(self._bits[-LANES:], LANES)[-2 * LANES :]
 
     def products(self, rows: sparse.csr_array, squared: bool = False) -> np.ndarray:
         """rows @ table, or rows @ table²."""
         if rows.shape[1] != self.n_terms:
             raise ValueError(f"rows of {rows.shape[1]} terms met weights for {self.n_terms}")
         products = np.zeros((rows.shape[0], -(-self.width // LANES) * LANES), np.float32)
-        _half_products(*Entries.of(rows), self._bits, self.width, squared, products)
+        _half_products(*Entries.of(rows), self._bits, self._tail, self.width, squared, products)
         return products[:, : self.width]
 
 
@@ -124,14 +125,22 @@ def _row_products(indptr: Any, terms: Any, values: Any, table: Any, out: Any) ->
 
 @kernel
 def _half_products(
-    indptr: Any, terms: Any, values: Any, halves: Any, width: int, squared: bool, out: Any
+    indptr: Any, terms: Any, values: Any, halves: Any, tail: Any, width: int, squared: bool, out: Any
 ) -> None:
+    tail_start, last = len(halves) - LANES, np.uint64(len(terms) - 1)
     for row in range(len(out)):
         for first in range(0, width, LANES):
             at = row * out.shape[1] + first
             total = load_lanes(out, at)
             for entry in range(indptr[row], indptr[row + 1]):
-                lanes = _widened(load_lanes(halves, terms[entry] * width + first), total)
+                later = terms[min(entry + np.uint64(_AHEAD), last)] * width + first
+                prefetch(halves, later)
+                prefetch(halves, later + LANES)
+                place = terms[entry] * width + first
+                bits = (
+                    load_lanes(halves, place) if place < tail_start else load_lanes(tail, place - tail_start)
+                )
+                lanes = _widened(bits, total)
                 total = add_scaled(total, values[entry], _times(lanes, lanes) if squared else lanes)
             store_lanes(out, at, total)
 

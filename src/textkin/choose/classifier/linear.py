@@ -54,13 +54,17 @@ class Linear(DropsCaches):
     def _scales(self) -> HalfTable:
         return HalfTable(self.scales)
 
+    @cached_property
+    def _squared_scales(self) -> np.ndarray:
+        return self.scales.astype(np.float32) ** 2
+
     def _as_seen(self, rows: sparse.csr_array) -> sparse.csr_array:
         return with_values(rows, np.ones_like(rows.data)) if self.binary else rows
 
     def _inverse_norms(self, rows: sparse.csr_array) -> np.ndarray:
         squares = with_values(rows, rows.data**2)
         if self.scales.shape[1] == 1:
-            return _inverse_root(squares @ self.scales.astype(np.float32) ** 2)
+            return _inverse_root(squares @ self._squared_scales)
         return _inverse_root(self._scales.products(squares, squared=True))
 
 

@@ -62,39 +62,25 @@ class Task:
         )
 
 
-@dataclass
 class Sample:
-    """The training rows in one view. Each table is learned from its lane's training rows alone."""
+    """The training rows in one view. Each table is learned from its lane's training rows alone.
 
-    rows: sparse.csr_array
-    task: Task
-    min_df: int = 1
+    Nothing here is lazy, since members in several threads share a sample.
+    """
 
-    @cached_property
-    def entries(self) -> Entries:
-        return Entries.of(self.rows)
-
-    @cached_property
-    def presence(self) -> Entries:
-        return self.entries._replace(values=np.ones_like(self.entries.values))
-
-    @cached_property
-    def squares(self) -> Entries:
-        return self.entries._replace(values=self.entries.values**2)
+    def __init__(self, rows: sparse.csr_array, task: Task, min_df: int = 1) -> None:
+        self.rows, self.task, self.entries = rows, task, Entries.of(rows)
+        self.presence = self.entries._replace(values=np.ones_like(self.entries.values))
+        self.squares = self.entries._replace(values=self.entries.values**2)
+        self.frequencies = self.sums(self.presence, task.trains)
+        self.known = self.frequencies >= min_df
+        self.purity = self._purity()
 
     def sums(self, entries: Entries, by_row: np.ndarray) -> np.ndarray:
         return column_sums(entries, by_row, self.rows.shape[1])
 
     def products(self, entries: Entries, by_term: np.ndarray) -> np.ndarray:
         return row_products(entries, by_term)
-
-    @cached_property
-    def frequencies(self) -> np.ndarray:
-        return self.sums(self.presence, self.task.trains)
-
-    @cached_property
-    def known(self) -> np.ndarray:
-        return self.frequencies >= self.min_df
 
     def scales(self, purity_power: float, idf_power: float) -> np.ndarray:
         """purity^p · idf^q for each term and lane, and 0 for a term that the lane's rows lack."""
@@ -107,8 +93,7 @@ class Sample:
             scales *= self.purity**purity_power
         return scales.take(np.arange(LANES) % group, axis=1, out=new_table(len(scales)), mode="clip")
 
-    @cached_property
-    def purity(self) -> np.ndarray:
+    def _purity(self) -> np.ndarray:
         """1 − H/ln K for each term and lane of a group, where H is the entropy of its classes.
 
         Classes are weighted to equal mass, and one more document is spread evenly over them.
