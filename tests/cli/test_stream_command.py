@@ -14,6 +14,7 @@ import textkin as tk
 from textkin.cli import main
 from textkin.jobs import stream_lines
 from textkin.jobs.stream_index import GrowingIndex
+from textkin.store.stream_state import State
 from textkin.text.language import WordRules
 
 TEXTS, LABELS = make_corpus(150)
@@ -133,6 +134,23 @@ def test_answers_come_as_documents_do_and_survive_a_kill(state, unbroken):
     assert (second.exit_code, second.stdout) == (1, "")
     assert "in use by another process" in second.stderr
     assert stored(state, "answers") >= n_answered
+    assert answers(state, RECORDS) == unbroken
+
+
+def test_no_answer_is_written_before_it_is_stored(state, unbroken, monkeypatch):
+    record = State.record
+
+    def fail_late(self, id, *rest):
+        if id == RECORDS[25]["id"]:
+            raise sqlite3.OperationalError("database or disk is full")
+        record(self, id, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(stream_lines, "_LINES_PER_COMMIT", 10)
+        patch.setattr(State, "record", fail_late)
+        result = run(state, RECORDS)
+    assert result.exit_code == 1
+    assert len(result.stdout.splitlines()) == stored(state, "answers") == stored(state, "members") == 20
     assert answers(state, RECORDS) == unbroken
 
 

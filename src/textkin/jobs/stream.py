@@ -48,27 +48,27 @@ class Stream:
     """Copies of a text share its cluster and count once. Clusters are numbered from 0 as they are founded."""
 
     def __init__(self, state: State, n_jobs: int | None = None) -> None:
-        self._state, self._n_jobs = state, n_jobs
+        self.state, self._n_jobs = state, n_jobs
         self._index: GrowingIndex | None = None  # a replay needs none
 
     def assign(self, text: str, id: str | None = None, upcoming: Iterable[str] = ()) -> tuple[str, Answer]:
-        """The document's id, which without one is a hash of its text, and its answer, safely stored.
+        """The document's id, which without one is a hash of its text, and its answer.
 
-        A known id gets its first answer again, or InputError if its text differs. Naming the texts that are
-        `upcoming` saves time, and changes no answer.
+        Call it inside a transaction of the state. A known id gets its first answer again, or InputError if
+        its text differs. Naming the texts that are `upcoming` saves time, and changes no answer.
         """
         digest = hashlib.sha256(text.encode()).digest()[:16]
         id = digest[:8].hex() if id is None else id
-        if known := self._state.by_id(id):
+        if known := self.state.by_id(id):
             if known[0] != digest:
                 raise InputError(
                     f"the id {id!r:.60} came before with a different text; give this one a new id"
                 )
             return id, known[1]
-        answer, member = self._state.by_digest(digest), None
+        answer, member = self.state.by_digest(digest), None
         if answer is None:
             answer, member = self._insert(text, upcoming)
-        self._state.record(id, digest, answer, member)
+        self.state.record(id, digest, answer, member)
         return id, answer
 
     def _insert(self, text: str, upcoming: Iterable[str]) -> tuple[Answer, Member | None]:
@@ -77,7 +77,7 @@ class Stream:
         if not len((vector := index.vector(text, upcoming)).terms):
             return Answer(-1, None, False), None
         if _last_lesson(clusters.n_docs + 1) > clusters.n_docs:
-            index = self._learn([*(member.text for member in self._state.members()), text])
+            index = self._learn([*(member.text for member in self.state.members()), text])
             vector = index.vector(text)
         else:
             index.add(vector)
@@ -89,7 +89,7 @@ class Stream:
         return Answer(cluster, score, False), Member(cluster, int(clusters.close[cluster]), text)
 
     def _resume(self) -> GrowingIndex:
-        members = self._state.members()
+        members = self.state.members()
         labels = np.array([member.cluster for member in members], np.int64)
         self._clusters = _Clusters(
             _USUAL_THRESHOLD,
@@ -102,7 +102,7 @@ class Stream:
         return self._learn([member.text for member in members])
 
     def _learn(self, texts: list[str]) -> GrowingIndex:
-        settings, basis = self._state.settings, _last_lesson(len(texts))
+        settings, basis = self.state.settings, _last_lesson(len(texts))
         language = settings.get("language") or _language(texts[:basis])
         stop_words, stem = stop_lists().get(language or "", ()), language in Stemmer.algorithms()
         rules = WordRules(language, sorted(stop_words), language if stem else None)

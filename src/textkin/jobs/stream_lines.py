@@ -20,6 +20,7 @@ from textkin.jobs.stream import Stream
 
 LINE_BYTES = 6 * DOCUMENT_CHARACTERS  # an escaped character takes six
 _CHUNK_BYTES = 2**18
+_LINES_PER_COMMIT = 100  # of those that have arrived already
 
 log = logging.getLogger("textkin")
 
@@ -83,18 +84,28 @@ class _Line(NamedTuple):
 def answer_lines(
     stream: Stream, source: BufferedIOBase, fields: Fields, keep_fields: bool = False
 ) -> Iterator[dict[str, Any]]:
-    """A result for each line that is not blank. One that cannot be used gets "error" and "line"."""
+    """A result for each line that is not blank, once it is safely stored.
+
+    A line that cannot be used gets "error" and "line".
+    """
     numbers = count(1)
     for arrived in _arrivals(source):
         numbered = zip(arrived, numbers, strict=False)
         lines = deque(_parse(number, raw, fields) for raw, number in numbered if raw is None or raw.strip())
         while lines:
-            line = lines.popleft()
-            try:
-                yield _answer(stream, line, (later.text for later in lines), keep_fields)
-            except InputError as error:
-                log.warning("Skipped line %d: %s.", line.number, error)
-                yield {"id": line.typed_id, "cluster": None, "line": line.number, "error": str(error)}
+            with stream.state.transaction():
+                size = min(len(lines), _LINES_PER_COMMIT)
+                results = [_answer_next(stream, lines, keep_fields) for _ in range(size)]
+            yield from results
+
+
+def _answer_next(stream: Stream, lines: deque[_Line], keep_fields: bool) -> dict[str, Any]:
+    line = lines.popleft()
+    try:
+        return _answer(stream, line, (later.text for later in lines), keep_fields)
+    except InputError as error:
+        log.warning("Skipped line %d: %s.", line.number, error)
+        return {"id": line.typed_id, "cluster": None, "line": line.number, "error": str(error)}
 
 
 def _parse(number: int, raw: bytes | None, fields: Fields) -> _Line:

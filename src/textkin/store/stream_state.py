@@ -120,10 +120,15 @@ class State:
             members.append(Member(*row))
         return members
 
-    def record(self, id: str, digest: bytes, answer: Answer, member: Member | None) -> None:
-        """Once this returns, the answer survives the death of the process."""
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """What is recorded inside survives the death of the process once this ends, or is undone whole."""
         with self._connection:
             self._run("BEGIN")
-            self._run("INSERT INTO answers VALUES (?, ?, ?, ?, ?)", (id, digest, *answer))
-            if member:
-                self._run("INSERT INTO members (cluster, close_pairs, text) VALUES (?, ?, ?)", member)
+            yield
+
+    def record(self, id: str, digest: bytes, answer: Answer, member: Member | None) -> None:
+        """Call it inside a `transaction`."""
+        self._run("INSERT INTO answers VALUES (?, ?, ?, ?, ?)", (id, digest, *answer))
+        if member:
+            self._run("INSERT INTO members (cluster, close_pairs, text) VALUES (?, ?, ?)", member)
