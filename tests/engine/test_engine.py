@@ -171,6 +171,7 @@ def test_short_rows_find_neighbours_that_share_no_term(name, weights, monkeypatc
 def test_embeddings_with_tiny_weights_zeros_and_copies(name):
     rows = np.random.default_rng(0).normal(size=(1300, 67))
     rows[::7, 3], rows[::11, 5], rows[::13, -1] = 1e-30, 0, 0
+    rows[::3, -9:] = 0  # these share with a full row just its first terms
     rows[1000:1020] = rows[1]
     scores = cdist(rows[:100], rows, {"manhattan": "cityblock"}.get(name, name))
     scores = (1 - scores if name == "cosine" else scores).round(10)

@@ -230,7 +230,8 @@ def _key_by_lookup(
     for n in range(count):
         b[n], positions[n] = values[positions[n]], terms[positions[n]]
         a[n] = queries.values[queries.indptr[q] + places[positions[n]] - 1]
-    left, right = (positions[:count], a, queries.stats[q]), (positions[:count], b, corpus.stats[row])
+    left = positions[:count], a[:count], queries.stats[q]
+    right = positions[:count], b[:count], corpus.stats[row]
     return settle(code, call(code.exact, (*left, *right, code.setting, sums)))
 
 
