@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from textkin.engine.intrinsics import prefetch
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.jit import inlined, kernel
 from textkin.text.scripts import fold
@@ -75,11 +76,11 @@ def _count(texts: list[str], slots: np.ndarray, keys: np.ndarray, n_known: int) 
             np.empty(len(points) * _LONGEST, np.float32),
             np.empty(len(points) * _LONGEST, np.int32),
         )
-        lengths = np.empty(len(spaced), np.int64)
+        lengths, runs = np.empty(len(spaced), np.int64), np.empty(max(map(len, spaced)) * _LONGEST, np.uint64)
         # A table that grows with the runs stays near the cache.
         if (room := min(n_known + len(columns), len(keys))) * 3 > len(slots) * 2:
             slots = _new_slots(keys[:n_known], room)
-        n_known = _count_runs(points, ends, slots, keys, n_known, tally, counts, columns, lengths)
+        n_known = _count_runs(points, ends, slots, keys, n_known, tally, runs, counts, columns, lengths)
         parts.append((counts[: lengths.sum()].copy(), columns[: lengths.sum()].copy(), lengths))
     counts, columns, lengths = map(np.concatenate, zip(*parts, strict=True))
     indptr = np.concatenate([[0], lengths]).cumsum(dtype=np.int32 if len(counts) < 2**31 else np.int64)
@@ -87,10 +88,14 @@ def _count(texts: list[str], slots: np.ndarray, keys: np.ndarray, n_known: int) 
 
 
 @inlined
+def _home(slots: np.ndarray, key: np.uint64) -> np.uint64:
+    return (key >> np.uint64(32)) & np.uint64(len(slots) - 1)
+
+
+@inlined
 def _find(slots: np.ndarray, key: np.uint64) -> np.uint64:
     """The slot that holds the key, or the free one where it belongs."""
-    mask = np.uint64(len(slots) - 1)
-    slot = (key >> np.uint64(32)) & mask
+    slot, mask = _home(slots, key), np.uint64(len(slots) - 1)
     while slots[slot, _KEY] != key and slots[slot, _KEY]:
         slot = (slot + np.uint64(1)) & mask
     return slot
@@ -103,6 +108,23 @@ def _enter(keys: np.ndarray, slots: np.ndarray) -> None:
         slots[slot, _KEY], slots[slot, _COLUMN] = keys[column], column
 
 
+@inlined
+def _list_runs(points: np.ndarray, slots: np.ndarray, runs: np.ndarray) -> int:
+    """Write the keys of a text's runs, and start fetching their slots. Returns how many there are."""
+    size = 0
+    for first in range(len(points)):
+        key, width = np.uint64(0x243F6A8885A308D3), 0
+        for last in range(first, len(points)):
+            width += 2 if points[last] >= _FIRST_WIDE else 1
+            if width > _LONGEST or (last > first + 1 and points[last - 1] == _SPACE):
+                break
+            key = (key ^ (key >> np.uint64(29)) ^ np.uint64(points[last])) * np.uint64(0x9E3779B97F4A7C15)
+            prefetch(slots, _home(slots, key) * 2)
+            runs[np.uint64(size)] = key
+            size += width >= _SHORTEST
+    return size
+
+
 @kernel
 def _count_runs(
     points: np.ndarray,
@@ -111,33 +133,25 @@ def _count_runs(
     keys: np.ndarray,
     n_known: int,
     tally: np.ndarray,
+    runs: np.ndarray,
     counts: np.ndarray,
     columns: np.ndarray,
     lengths: np.ndarray,
 ) -> int:
     size = 0
     for row in range(len(ends)):
-        row_start = size
-        for first in range(ends[row - 1] if row else 0, ends[row]):
-            key, width = np.uint64(0x243F6A8885A308D3), 0
-            for last in range(first, ends[row]):
-                width += 2 if points[last] >= _FIRST_WIDE else 1
-                if width > _LONGEST or (last > first + 1 and points[last - 1] == _SPACE):
-                    break
-                key = (key ^ (key >> np.uint64(29)) ^ np.uint64(points[last])) * np.uint64(0x9E3779B97F4A7C15)
-                if width < _SHORTEST:
+        row_start, text = size, points[ends[row - 1] if row else 0 : ends[row]]
+        for key in runs[: _list_runs(text, slots, runs)]:
+            slot = _find(slots, key)
+            if not slots[slot, _KEY]:
+                if n_known == len(keys):
                     continue
-                slot = _find(slots, key)
-                if not slots[slot, _KEY]:
-                    if n_known == len(keys):
-                        break
-                    slots[slot, _KEY], slots[slot, _COLUMN], keys[n_known] = key, n_known, key
-                    n_known += 1
-                column = slots[slot, _COLUMN]
-                if not tally[column]:
-                    columns[size] = column
-                    size += 1
-                tally[column] += 1
+                slots[slot, _KEY], slots[slot, _COLUMN], keys[n_known] = key, n_known, key
+                n_known += 1
+            column = slots[slot, _COLUMN]
+            columns[np.uint64(size)] = column
+            size += tally[column] == 0  # a branch here would be guessed wrong half the time
+            tally[column] += 1
         for entry in range(row_start, size):
             counts[entry], tally[columns[entry]] = tally[columns[entry]], 0
         lengths[row] = size - row_start

@@ -46,7 +46,7 @@ def _opening(text: str, length: int) -> str:
 
 def _dampened(counts: sparse.csr_array) -> sparse.csr_array:
     """Weights below 1 stay as they are: the logarithm would turn them negative."""
-    values = counts.data.clip(min=1).astype(np.float32)
+    values = counts.data.clip(min=1).astype(np.float32, copy=False)
     np.log(values, out=values)
     values += counts.data.clip(max=1)
     return with_values(counts, values)
