@@ -110,13 +110,16 @@ class Sample:
         frequencies = self.frequencies[:, :group]
         unit = frequencies / (totals.clip(min=1e-30) * (frequencies + 1))
         floor = 1 / (n_classes * (frequencies + 1))
-        sum_p_log_p = floor * np.log(floor) * n_classes
-        for first, stop in spans(n_classes, LANES // group):
-            counts = self.sums(self.presence, task.in_lanes(truth[:, first:stop]) * task.trains)
-            for i in range(stop - first):
-                held = np.flatnonzero(counts[:, i * group + task.n_folds])
-                weighted = counts[held, i * group : (i + 1) * group] * balance[first + i, :group].astype("f4")
-                least = floor[held]
-                share = least + unit[held] * weighted
-                sum_p_log_p[held] += share * np.log(share) - least * np.log(least)
+        floor_p_log_p = floor * np.log(floor)
+        sum_p_log_p = floor_p_log_p * n_classes
+        for block in spans(n_classes, LANES // group):
+            counts = self.sums(self.presence, task.in_lanes(truth[:, slice(*block)]) * task.trains)
+            for i, is_held in enumerate((counts[:, task.final_lanes(block)] != 0).T):
+                held = np.flatnonzero(is_held)
+                weighted = counts[held, i * group : (i + 1) * group] * balance[block[0] + i, :group].astype(
+                    "f4"
+                )
+                share = floor.take(held, 0) + unit.take(held, 0) * weighted
+                change = share * np.log(share) - floor_p_log_p.take(held, 0)
+                sum_p_log_p[held] = sum_p_log_p.take(held, 0) + change
         return (1 + sum_p_log_p / np.float32(np.log(n_classes))).clip(min=_LEAST_PURITY)
