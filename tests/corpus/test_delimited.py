@@ -156,8 +156,12 @@ def test_surplus_cells_rejoin_the_text_or_are_reported(save, both_parsers):
     assert [where for where, _ in corpus.skipped] == ["line 3"]
 
 
-def test_a_repeated_header_is_reported(save):
-    corpus = tk.read(save("t.csv", table() + table()))
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("first", ["id", ""])
+def test_a_repeated_header_is_reported(save, mark, quoting, first, both_parsers):
+    export = mark + table((first, "Body", "label"), quoting=quoting)
+    corpus = tk.read(save("t.csv", export + export))
     assert (corpus.texts, len(corpus.skipped)) == (TEXTS * 2, 1)
 
 

@@ -80,7 +80,8 @@ def _head(data: bytes) -> str:
 
 
 def _sample(head: str, separator: str, multiline: bool = True) -> list[NumberedRow]:
-    rows = split_rows(head, separator, multiline)
+    # A joined file's byte-order mark would fill a blank name, and its header would win over the first.
+    rows = split_rows(head.replace("\n\ufeff", "\n"), separator, multiline)
     return list(islice((row for row in rows if not is_blank(row[1])), SAMPLE_ROWS))
 
 
@@ -164,9 +165,12 @@ def _without_header_rows(frames: Iterable[pl.DataFrame], skipped: Skipped) -> It
         if header is None and frame.height:
             header, frame = frame.row(0)[:-1], frame.slice(1)
         first, n_rows = n_rows + 1, n_rows + frame.height
-        if header and len(header) > 1 and frame.to_series().eq_missing(header[0]).any():
-            same = (pl.nth(position).eq_missing(name) for position, name in enumerate(header))
-            repeats = frame.select(pl.all_horizontal(same)).to_series()
+        if header and len(header) > 1 and frame.to_series(1).eq_missing(header[1]).any():
+            # A later file may start with a byte-order mark, which makes its first cell's quotes text.
+            name = header[0] or ""
+            starts = pl.nth(0).fill_null("").is_in([name, f"\ufeff{name}", f'\ufeff"{name}"'])
+            same = (pl.nth(position).eq_missing(header[position]) for position in range(1, len(header)))
+            repeats = frame.select(pl.all_horizontal(starts, *same)).to_series()
             skipped += [(f"row {first + row}", "it repeats the header") for row in repeats.arg_true()]
             frame = frame.filter(~repeats)
         yield frame
