@@ -1,6 +1,7 @@
 """What a command loads, and what it must not."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -93,6 +94,18 @@ with own_process():
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, done.returncode) == ("first\nlast\n", status)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("redirection", ["> /dev/full", ">&-", "2>&-"])
+def test_a_full_or_closed_stream(redirection, folder, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    command = ["sh", "-c", f'"$0" -m textkin dedupe data.csv {redirection}', sys.executable]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if redirection == "2>&-":
+        assert (done.returncode, done.stdout.splitlines()[0]) == (0, "id,duplicate_of,score")
+    else:
+        assert (done.returncode, done.stderr.splitlines()[-1][:13]) == (1, "Error: [Errno")
 
 
 def test_a_blas_that_loads_late_is_limited_too():

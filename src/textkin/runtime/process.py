@@ -31,13 +31,22 @@ def own_process() -> Iterator[None]:
     # We run BLAS on one thread, and its idle ones would spin on our cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.meta_path.insert(0, _OnFirstUse)
+    # Python gives None for a closed stream, and `print` would then put the remarks amid the table.
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+    sys.stdout = sys.stdout or open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115  # writes fail
     status: Any = 1
-    atexit.register(lambda: gc.freeze() if status else _leave_now())  # after every later handler
+    atexit.register(lambda: _leave_failed() if status else _leave_now())  # after every later handler
     try:
         yield
     except SystemExit as request:
         status = request.code
         raise
+
+
+def _leave_failed() -> None:
+    gc.freeze()
+    with suppress(OSError):  # Python would report a full disk again, and change the status to 120.
+        sys.stdout.close()
 
 
 def _leave_now() -> None:
