@@ -12,7 +12,7 @@ KERNEL_TESTS = [
     "test_structured_measures.py::test_(agrees|degenerate|endless|matching|sets_agree)",
     "test_words.py",
     "test_model.py",
-    "test_duplicates.py::test_(light|different|empty|signatures|a_crowd|the_documented)",
+    "test_duplicates.py::test_(light|different|empty|signatures|a_crowd|the_documented|the_size)",
     "test_agglomerative.py::test_(the_tree|copies|empty)",
     "test_consensus.py",
     "test_classifiers.py::test_similarity_nb_by",

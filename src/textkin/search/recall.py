@@ -41,7 +41,9 @@ def widen(
         size = min(max(size, _SMALLEST_SAMPLE), largest_sample)
         sample = np.sort(np.random.default_rng(0).permutation(unsure)[:size])
         misses, scale = count_missed(found, sample), len(unsure) / len(sample)
-        most_misses = misses + 2 * math.sqrt(misses * (1 - 1 / scale))  # two standard errors more
+        # Two standard errors more, taken at the bound: a few misses understate their own spread.
+        unsampled = 1 - 1 / scale
+        most_misses = misses and (math.sqrt(misses + unsampled) + math.sqrt(unsampled)) ** 2
         recall, lowest = (1 - n * scale / max(n * scale + n_found, 1) for n in (misses, most_misses))
         if lowest >= LEAST_RECALL:
             log.info(
