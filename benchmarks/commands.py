@@ -42,7 +42,7 @@ COMMANDS = {
 TITLES = {"query": "similar --query", "to": "similar --to", "fast": "train --effort fast"}
 TRAINING = {"fast", "train"}
 LABELLED = {*TRAINING, "predict", "compare"}
-MOST_ROWS = {"compare": 10_000, "stream": 10_000}  # past these, the two sides take many minutes
+MOST_ROWS = {"compare": 20_000, "stream": 20_000}  # past these, the two sides take many minutes
 HELD_OUT_ROWS, SLOW_SECONDS = 5_000, 10
 
 
