@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from textkin.classify.targets import Targets, is_missing
+from textkin.classify.targets import Targets
 from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds, copy_groups
 from textkin.measures.space import unwrap
-from textkin.text.inputs import as_texts, is_text
+from textkin.text.inputs import as_texts, is_missing, is_text
 from textkin.text.matrices import as_matrix
 
 log = logging.getLogger("textkin")

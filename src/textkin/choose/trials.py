@@ -12,7 +12,7 @@ from textkin.choose.dataset import MAX_TUNED, Dataset, Round, sample_rows
 from textkin.choose.learners import Learner
 from textkin.classify.knn import vote
 from textkin.classify.targets import Targets
-from textkin.engine.index import Neighbors
+from textkin.engine.results import Neighbors
 from textkin.evaluate.folds import assign_folds
 from textkin.evaluate.scores import clustering_scores
 from textkin.evaluate.significance import Ratio

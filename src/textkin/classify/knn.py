@@ -6,7 +6,7 @@ import numpy as np
 
 from textkin.classify.base import Classifier
 from textkin.classify.targets import Targets
-from textkin.engine.index import Neighbors
+from textkin.engine.results import Neighbors
 from textkin.measures.base import Measure
 from textkin.measures.space import Points
 from textkin.runtime.settings import check_choice, check_whole

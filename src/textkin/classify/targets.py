@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from textkin.errors import InputError
 from textkin.evaluate.labels import plain_codes
-from textkin.text.inputs import is_missing as is_missing
+from textkin.text.inputs import is_missing
 
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 _MIXED = "the labels mix types, such as text and numbers; convert them to one"

@@ -15,7 +15,7 @@ from textkin.cluster.density import (
     with_borders,
 )
 from textkin.cluster.pair_base import PairClusterer
-from textkin.engine.index import Neighbors
+from textkin.engine.results import Neighbors
 from textkin.evaluate.blocks import lowered
 from textkin.evaluate.copies import Distinct
 from textkin.evaluate.modularity import N_LINKS, best_setting, related_neighbors

@@ -8,7 +8,7 @@ import numpy as np
 from textkin.distributed.documents import Documents
 from textkin.distributed.points import Part, SpreadPoints, encode_queries
 from textkin.distributed.workers import Future
-from textkin.engine.index import Neighbors, Pairs
+from textkin.engine.results import Neighbors, Pairs
 
 
 def nearest_by_part(corpus: SpreadPoints, queries: Documents | None, k: int) -> Iterator[Future]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from textkin.engine.index import Neighbors
+from textkin.engine.results import Neighbors
 from textkin.measures.space import Points
 
 N_LINKS = 10

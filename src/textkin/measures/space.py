@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from textkin.engine.index import Index, Neighbors, Pairs
+from textkin.engine.index import Index
+from textkin.engine.results import Neighbors, Pairs
 from textkin.engine.rows import Rows
 from textkin.errors import InputError
 from textkin.measures.base import Measure
@@ -17,7 +18,7 @@ from textkin.measures.lookup import get_measure
 from textkin.measures.vector import VectorMeasure
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.threads import thread_count
-from textkin.text.inputs import as_texts, is_text
+from textkin.text.inputs import as_texts, check_same_kind, is_text
 from textkin.text.model import TermModel
 
 
@@ -42,9 +43,7 @@ class Space:
         if isinstance(docs, Points):
             return docs
         docs = unwrap(docs)
-        if is_text(docs) != self.from_text:
-            fitted, given = ("texts", "a matrix") if self.from_text else ("a matrix", "texts")
-            raise InputError(f"the documents that this was fitted on are {fitted}, but these are {given}")
+        check_same_kind(docs, self.from_text)
         if self.from_text:
             return Points(self, self.representation.transform(as_texts(docs), keep_unseen))
         features = self.measure.read_matrix(docs)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textkin.engine.index import Pairs
+from textkin.engine.results import Pairs
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.lookup import get_measure

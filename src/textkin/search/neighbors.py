@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from textkin import distributed
-from textkin.engine.index import Neighbors, Pairs
+from textkin.engine.results import Neighbors, Pairs
 from textkin.errors import InputError
 from textkin.measures.space import Points, fit_points
 from textkin.runtime.settings import check_number, check_whole

@@ -28,6 +28,12 @@ def _is_numeric(values: Any) -> bool:
     return not any(isinstance(cell, str | bytes) for cell in cells) and not all(map(_is_missing, cells))
 
 
+def check_same_kind(docs: Any, fitted_on_text: bool) -> None:
+    if is_text(docs) != fitted_on_text:
+        fitted, given = ("texts", "a matrix") if fitted_on_text else ("a matrix", "texts")
+        raise InputError(f"the documents that this was fitted on are {fitted}, but these are {given}")
+
+
 def as_texts(docs: Any) -> list[str]:
     """One string per document. None and NaN become empty documents; subclasses of str are kept."""
     texts = docs.copy() if type(docs) is list else _as_list(docs)

@@ -72,9 +72,8 @@ def _by_table(texts: list[str], unspaced: int) -> tuple[list[str], list[int]]:
     while True:
         size, n_unknown = _rewrite(data, _table, unspaced, result, tangled, unknown)
         if not n_unknown:
-            return str(result[:size].data, "latin-1").split(chr(NEXT_DOCUMENT))[:-1], tangled.nonzero()[
-                0
-            ].tolist()
+            simplified = str(result[:size].data, "latin-1").split(chr(NEXT_DOCUMENT))
+            return simplified[:-1], tangled.nonzero()[0].tolist()
         for point in np.unique(unknown[:n_unknown]).tolist():
             kind, is_tangled, spelling = _describe(chr(point))
             _table[point, _TANGLED : _BYTES + len(spelling)] = is_tangled, len(spelling), *spelling

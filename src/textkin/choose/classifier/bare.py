@@ -14,7 +14,7 @@ from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds, copy_groups
 from textkin.measures.space import unwrap
 from textkin.runtime.settings import check_choice, check_whole
-from textkin.text.inputs import as_texts, is_text
+from textkin.text.inputs import as_texts, check_same_kind, is_text
 from textkin.text.matrices import as_matrix
 
 MAX_CELLS = 100_000_000
@@ -34,9 +34,8 @@ class BareClassifier:
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Labels come from `y`, or from X if it is what `read` returns."""
-        from textkin.evaluate.significance import (
-            Ratio,
-        )  # it brings scipy.special, which predicting does without
+        # It brings scipy.special, which predicting does without.
+        from textkin.evaluate.significance import Ratio
 
         check_choice("effort", self.effort, tuple(EFFORTS))
         effort = EFFORTS[self.effort]
@@ -117,11 +116,10 @@ class BareClassifier:
 
     def _read(self, X: Any, reset: bool = False) -> Any:
         """A list of texts or a canonical matrix."""
-        from_text = is_text(X := self._accepted(X, reset))
-        if not reset and from_text != self.from_text_:
-            fitted, given = ("texts", "a matrix") if self.from_text_ else ("a matrix", "texts")
-            raise InputError(f"the documents that this was fitted on are {fitted}, but these are {given}")
-        return as_texts(X) if from_text else as_matrix(X)
+        X = self._accepted(X, reset)
+        if not reset:
+            check_same_kind(X, self.from_text_)
+        return as_texts(X) if is_text(X) else as_matrix(X)
 
     def _task(self, targets: Targets, groups: np.ndarray, n_folds: int) -> Task:
         n_classes = len(targets.classes)

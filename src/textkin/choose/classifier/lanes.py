@@ -20,6 +20,7 @@ from textkin.engine.intrinsics import (
     same_lanes,
     store_lanes,
 )
+from textkin.engine.tiles import aligned_zeros
 from textkin.runtime.jit import inlined, kernel
 
 _AHEAD = 48  # entries
@@ -40,9 +41,7 @@ class Entries(NamedTuple):
 
 def new_table(n_rows: int) -> np.ndarray:
     """Zeros, starting on a cache line so that no row straddles one more than it must."""
-    room = np.zeros((n_rows + 1) * LANES, np.float32)
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + n_rows * LANES].reshape(n_rows, LANES)
+    return aligned_zeros((n_rows, LANES), np.float32)
 
 
 def row_products(matrix: Entries, by_term: np.ndarray) -> np.ndarray:
