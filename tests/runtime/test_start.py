@@ -8,7 +8,7 @@ import sys
 import polars as pl
 import pytest
 
-from textkin.runtime import quick_cache
+from textkin.runtime import kernel_cache
 
 TOPICS = {
     "pets": "cat dog fur paw leash",
@@ -65,11 +65,13 @@ def test_a_second_run_needs_neither_scikit_learn_nor_the_compiler(command, folde
     modules = json.loads(second.stderr.splitlines()[-1])
     assert first.stdout == second.stdout != ""
     assert not {"sklearn", "numpy.f2py.f2py2e"} & set(modules)
-    assert ("numba.np.arraymath" in modules) != quick_cache.IS_SUPPORTED
+    assert ("numba.np.arraymath" in modules) != kernel_cache.LOADS_WITHOUT_COMPILER
 
 
 def test_an_unchecked_numba_gives_the_same_answer(folder):
-    unchecked = "from textkin.runtime import quick_cache; quick_cache.IS_SUPPORTED = False" + REPORTING
+    unchecked = (
+        "from textkin.runtime import kernel_cache; kernel_cache.LOADS_WITHOUT_COMPILER = False" + REPORTING
+    )
     plain, quick = (python(code, "similar", "data.csv", cwd=folder) for code in (unchecked, REPORTING))
     assert plain.stdout == quick.stdout != ""
 
