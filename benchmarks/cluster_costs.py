@@ -17,8 +17,8 @@ import polars as pl
 from distributed import Client, LocalCluster
 
 import textkin as tk
-from textkin.cluster.lloyd import refine, spread_seeds
 from textkin.distributed import connect, fit_spread, nearest_by_part, pairs_by_part, spread
+from textkin.learn.cluster.lloyd import refine, spread_seeds
 
 N_CLUSTERS, N_ITERATIONS, N_QUERIES, N_TRAINING = 20, 20, 10_000, 10_000
 

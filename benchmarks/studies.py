@@ -10,7 +10,7 @@ from common import DATA, fastest, print_header, print_row
 from sklearn.datasets import load_digits, load_svmlight_files
 
 import textkin as tk
-from textkin.classify.targets import Targets
+from textkin.evaluate.targets import Targets
 
 THREE = ["euclidean", "cosine", "smtp"]
 MARKS = {"best": "**{:.3f}**", "tied": "*{:.3f}*", "worse": "{:.3f}"}

@@ -14,8 +14,8 @@ import scipy.sparse as sp
 from sklearn.pipeline import make_pipeline
 
 import textkin as tk
-from textkin.choose.grouping import from_clusterer
 from textkin.corpus import StyledText
+from textkin.learn.cluster.grouping import from_clusterer
 from textkin.store.container import VERSION
 from textkin.store.models import Saved, write_saved
 

@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from texts import make_corpus
 
 import textkin as tk
+from textkin.api import stream_lines
 from textkin.cli import main
-from textkin.jobs import stream_lines
-from textkin.jobs.stream_index import GrowingIndex
+from textkin.learn.cluster.stream_index import GrowingIndex
 from textkin.store.stream_state import State
 from textkin.text.language import WordRules
 

@@ -32,8 +32,8 @@ TYPED = pl.DataFrame(
 @pytest.fixture(params=["whole", "in batches"])
 def read(request, monkeypatch):
     def in_batches(path):
-        with pieces.Shelf(spills=True) as shelf:
-            return read_batches(shelf, path).whole()
+        with pieces.Spool(spills=True) as spool:
+            return read_batches(spool, path).whole()
 
     monkeypatch.setattr(pieces, "HELD_BYTES", 2000)
     return tk.read if request.param == "whole" else in_batches

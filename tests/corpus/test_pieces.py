@@ -13,11 +13,11 @@ from click.testing import CliRunner
 from polars.testing import assert_frame_equal
 
 import textkin as tk
+from textkin.api import predictions
 from textkin.cli import main
 from textkin.corpus import keep_columns, output, pieces, raw, rows, write_table
-from textkin.corpus.pieces import Pieces, Shelf
+from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.reader import read_batches
-from textkin.jobs import predictions
 from textkin.store.models import read_saved
 
 WORDS = ["parcel", "late", "café", 'a "b"', "x,y", "two\nlines", "refund", "card"]
@@ -55,9 +55,9 @@ def outcome(read):
 def in_pieces(path, monkeypatch):
     """What the file gives, having checked that small pieces on disk give what one in memory does."""
     expected = outcome(lambda: tk.read(path))
-    with monkeypatch.context() as patch, Shelf(spills=True) as shelf:
+    with monkeypatch.context() as patch, Spool(spills=True) as spool:
         shrink(patch, 200)
-        assert outcome(lambda: read_batches(shelf, path).whole()) == expected, path.read_bytes()
+        assert outcome(lambda: read_batches(spool, path).whole()) == expected, path.read_bytes()
     return expected
 
 
@@ -251,7 +251,7 @@ def test_predict_holds_no_more_of_a_longer_input(form, model, tmp_path, monkeypa
 
     predict(model, *saved_as(form, table(3000), tmp_path))  # for the imports
     for name in ("_spill", "_load"):
-        monkeypatch.setattr(Shelf, name, weighing(getattr(Shelf, name)))
+        monkeypatch.setattr(Spool, name, weighing(getattr(Spool, name)))
     added = 600 * 2000
     for short, long in zip(peaks(150), peaks(750), strict=True):
         assert long - short < added / 3
@@ -283,7 +283,7 @@ def test_cut_and_sample_do_not_depend_on_the_frames():
     whole, rng = pl.DataFrame({"n": range(2000)}), random.Random(0)
     for _ in range(20):
         ends = sorted(rng.choices(range(2001), k=8))
-        run = Shelf().store(whole[start:stop] for start, stop in zip([0, *ends], [*ends, 2000], strict=True))
+        run = Spool().store(whole[start:stop] for start, stop in zip([0, *ends], [*ends, 2000], strict=True))
         step = rng.choice([100, 333, 2000, 5000])
         assert [frame.rows() for frame in run.cut(step)] == [
             frame.rows() for frame in whole.iter_slices(step)

@@ -6,8 +6,9 @@ from scipy import stats
 from sklearn import metrics
 
 import textkin as tk
-from textkin.evaluate.folds import assign_folds, copy_groups
+from textkin.evaluate.folds import assign_folds
 from textkin.evaluate.significance import Ratio, Repeats, verdicts
+from textkin.search.copies import copy_groups
 
 CLASSES, CLUSTERS = [0, 0, 0, 0, 0, 1, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1, 2, 2, 2, 2]
 

@@ -12,8 +12,8 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics
 
 import textkin as tk
-from textkin.choose.pages import cluster, figures
 from textkin.report import charts, documents, layout
+from textkin.report.pages import cluster, figures
 
 
 def test_the_ranking_is_the_studys_table(tmp_path):

@@ -11,8 +11,8 @@ from report_corpus import COMMANDS, FILE, LABELS, SECRETS, TEXTS, parse
 from sklearn.exceptions import NotFittedError
 
 import textkin as tk
-from textkin.choose.pages.anonymous import common_wording
 from textkin.cli import main
+from textkin.report.pages.anonymous import common_wording
 
 
 @pytest.fixture

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from textkin.choose.learners import LEARNERS
 from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
 from textkin.cli.models import build_learner, check_model_path
 from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
+from textkin.learn.learners import LEARNERS
 
 if TYPE_CHECKING:
-    from textkin.choose.grouping import Grouping
+    from textkin.learn.cluster.grouping import Grouping
 
 _NAMES = ", ".join(
     dict.fromkeys(["auto", *(name for name, one in LEARNERS.items() if one.task == "cluster")])
@@ -102,7 +102,7 @@ def cluster(
         return spread.write_folder(workers, table, output)
     write_result(textkin.corpus.keep_columns(table, corpus) if keep_columns else table, output, [data, save])
     if report is not None:
-        from textkin.choose.pages.cluster import cluster_page
+        from textkin.report.pages.cluster import cluster_page
 
         write_report(report, cluster_page, model, grouping.profiles, corpus, not no_text)
 
@@ -124,19 +124,19 @@ def _plain_clusterer(
 
 def _auto(
     docs: Any, k: int | None, seed: int, jobs: int | None, embed: str | bool, to_save: bool
-) -> tuple[Any, "Grouping"]:
+) -> tuple[Any, Grouping]:
     import textkin as tk
-    from textkin.choose.clusterer.bare import BareClusterer
-    from textkin.choose.grouping import from_clusters
+    from textkin.learn.cluster.auto.clusterer import EnsembleClusterer
+    from textkin.learn.cluster.grouping import from_clusters
 
-    kind = tk.AutoClusterer if to_save and not isinstance(docs, list) else BareClusterer
+    kind = tk.AutoClusterer if to_save and not isinstance(docs, list) else EnsembleClusterer
     model = kind(k, random_state=seed, n_jobs=jobs, embed=embed).fit(docs)
     return model, from_clusters(model.model_)
 
 
-def _fit(model: Any, docs: Any, k: int | None, seed: int, jobs: int | None) -> "Grouping":
-    from textkin.choose.clusterer.recipe import find_clusters
-    from textkin.choose.grouping import from_clusterer
+def _fit(model: Any, docs: Any, k: int | None, seed: int, jobs: int | None) -> Grouping:
+    from textkin.learn.cluster.auto.recipe import find_clusters
+    from textkin.learn.cluster.grouping import from_clusterer
 
     if k is None and model.get_params().get("n_clusters"):  # the method cannot pick a number itself
         k = max(1, find_clusters(docs, None, seed, jobs).n_clusters)
@@ -145,7 +145,7 @@ def _fit(model: Any, docs: Any, k: int | None, seed: int, jobs: int | None) -> "
     return from_clusterer(model.fit(docs), docs)
 
 
-def _summarise(grouping: "Grouping") -> None:
+def _summarise(grouping: Grouping) -> None:
     sizes = grouping.sizes
     ranked = (-sizes).argsort(kind="stable")[: (sizes > 0).sum()]
     for label in ranked[:_LISTED]:

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from textkin.choose.learners import LEARNERS, TASKS
 from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
 from textkin.cli.models import check_model_path
 from textkin.cli.reporting import check_report, report_options, write_report
+from textkin.learn.learners import LEARNERS, TASKS
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from textkin.choose.study import Study
+    from textkin.study.study import Study
 
 
 @click.command()
@@ -106,13 +106,13 @@ def compare(
     if save is not None:
         _save_winner(study, corpus.text_columns, save)
     if report is not None:
-        from textkin.choose.pages.compare import compare_page
+        from textkin.report.pages.compare import compare_page
 
         write_report(report, compare_page, study, not no_text)
 
 
-def _save_winner(study: "Study", columns: list[str], path: str) -> None:
-    from textkin.choose.grouping import from_clusterer
+def _save_winner(study: Study, columns: list[str], path: str) -> None:
+    from textkin.learn.cluster.grouping import from_clusterer
     from textkin.store.models import Saved, write_saved
 
     model, best = study.fit_best(), study.best
@@ -121,7 +121,7 @@ def _save_winner(study: "Study", columns: list[str], path: str) -> None:
     log.info("Wrote the winner, %s (measure: %s), to %s.", best["learner"], best["measure"], path)
 
 
-def _for_screen(table: "pl.DataFrame") -> "pl.DataFrame":
+def _for_screen(table: pl.DataFrame) -> pl.DataFrame:
     """One task's rows, narrow enough for 80 columns."""
     import polars as pl
 

@@ -48,10 +48,10 @@ def show_remarks() -> Iterator[None]:
 
 
 def write_result(
-    frame: "pl.DataFrame | Pieces",
+    frame: pl.DataFrame | Pieces,
     output: str | None,
     inputs: Sequence[Any] = (),
-    screen: "pl.DataFrame | None" = None,
+    screen: pl.DataFrame | None = None,
 ) -> None:
     """To the file, if one is named; else CSV for a pipe, and `screen` or the frame itself for a terminal."""
     from textkin.corpus import write_table
@@ -64,7 +64,7 @@ def write_result(
         log.info("Wrote %s rows to %s.", f"{frame.height:,}", output)
 
 
-def _show(frame: "pl.DataFrame | Pieces") -> None:
+def _show(frame: pl.DataFrame | Pieces) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -48,7 +48,7 @@ def measures(
     write_result(pl.DataFrame(rows, infer_schema_length=None), output, [data])
 
 
-def _entry(kind: "type[Measure]") -> dict[str, str]:
+def _entry(kind: type[Measure]) -> dict[str, str]:
     return {
         "name": kind.name,
         "kind": "distance" if kind.is_distance else "similarity",
@@ -59,7 +59,7 @@ def _entry(kind: "type[Measure]") -> dict[str, str]:
     }
 
 
-def _axioms(corpus: "Corpus", measure: "Measure", seed: int, jobs: int | None) -> list[dict[str, Any]]:
+def _axioms(corpus: Corpus, measure: Measure, seed: int, jobs: int | None) -> list[dict[str, Any]]:
     from textkin.evaluate.axioms import check_metric
 
     return [

@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
-from textkin.choose.learners import get_learner
 from textkin.cli import options
 from textkin.errors import InputError
+from textkin.learn.learners import get_learner
 
 _SET_BY_OPTIONS = {"measure", "vectorizer", "random_state", "n_jobs", "n_clusters"}
 

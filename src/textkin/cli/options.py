@@ -43,13 +43,13 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def read_corpus(data: str, reading: dict[str, Any], workers: Any = None) -> "Corpus":
+def read_corpus(data: str, reading: dict[str, Any], workers: Any = None) -> Corpus:
     from textkin.corpus import read
 
     return read(data, **reading) if workers is None else spread.read_corpus(workers, data, reading)
 
 
-def parse_measure(spelling: str) -> "Measure":
+def parse_measure(spelling: str) -> Measure:
     """NAME or MODULE:CLASS, then any settings in brackets, as in smtp(penalty=0.01)."""
     from textkin.measures import get_measure
 
@@ -82,5 +82,5 @@ def _literal(value: str) -> Any:
 
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(value, value))
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return value

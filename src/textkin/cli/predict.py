@@ -11,7 +11,7 @@ from textkin.cli.console import log, write_result
 from textkin.errors import InputError
 
 if TYPE_CHECKING:
-    from textkin.corpus.pieces import Pieces, Shelf
+    from textkin.corpus.pieces import Pieces, Spool
 
 
 @click.command()
@@ -47,10 +47,10 @@ def predict(
     Example:
       textkin predict router.textkin new.csv --min-confidence 0.8 -o routed.xlsx
     """
+    from textkin.api.predictions import predict_in_batches, predict_table
     from textkin.corpus.output import keep_all_columns
-    from textkin.corpus.pieces import Pieces, Shelf
+    from textkin.corpus.pieces import Pieces, Spool
     from textkin.corpus.roles import Batches
-    from textkin.jobs.predictions import predict_in_batches, predict_table
     from textkin.runtime.settings import check_number
     from textkin.store.models import read_saved
 
@@ -61,8 +61,8 @@ def predict(
         raise InputError("a model keeps the measure that it was trained with; leave out --measure")
     saved = read_saved(model, [type(options.parse_measure(measure))] if measure else [], n_jobs=jobs)
     answer = partial(predict_table, saved, min_confidence=min_confidence, explain=explain)
-    shelf = click.get_current_context().with_resource(Shelf(spills=workers is None))
-    found = _read_like_training(shelf, data, reading, saved.text_columns, workers)
+    spool = click.get_current_context().with_resource(Spool(spills=workers is None))
+    found = _read_like_training(spool, data, reading, saved.text_columns, workers)
     table: Any
     if workers is None:
         table = predict_in_batches(answer, found)
@@ -80,7 +80,7 @@ def predict(
 
 
 def _read_like_training(
-    shelf: "Shelf", data: str, reading: dict[str, Any], trained_on: list[str], workers: Any
+    spool: Spool, data: str, reading: dict[str, Any], trained_on: list[str], workers: Any
 ) -> Any:
     """Take the text from the columns that training used, or look for it if the input has none of them.
 
@@ -94,7 +94,7 @@ def _read_like_training(
         if workers is not None and os.path.isdir(os.path.expanduser(data)):
             corpus = spread.read_corpus(workers, data, asked)
             return corpus, corpus.columns.columns
-        batches = read_batches(shelf, data, **asked)
+        batches = read_batches(spool, data, **asked)
         return batches, batches.rows.columns
 
     if reading["text"] or not trained_on:
@@ -114,7 +114,7 @@ def _read_like_training(
     return found
 
 
-def _remark_on_blanks(table: "Pieces", min_confidence: float | None) -> None:
+def _remark_on_blanks(table: Pieces, min_confidence: float | None) -> None:
     n_blank = n_doubtful = 0
     for frame in table:
         n_blank += frame["prediction"].null_count()

@@ -98,9 +98,7 @@ def similar(
     write_result(table, output, [data, to], None if keep_columns else screen)
 
 
-def match_table(
-    ids: Any, other_ids: Any, indices: Any, scores: Any
-) -> tuple["pl.DataFrame", Any, "pl.Series"]:
+def match_table(ids: Any, other_ids: Any, indices: Any, scores: Any) -> tuple[pl.DataFrame, Any, pl.Series]:
     """The table, and for each of its rows the positions of the query and of the match."""
     import numpy as np
     import polars as pl
@@ -118,7 +116,7 @@ def match_table(
     return table, rows, others
 
 
-def _with_other_columns(table: "pl.DataFrame", corpus: "Corpus", rows: "pl.Series") -> "pl.DataFrame":
+def _with_other_columns(table: pl.DataFrame, corpus: Corpus, rows: pl.Series) -> pl.DataFrame:
     """Add the matches' columns as other_NAME, except one that only repeats their ids."""
     from textkin.corpus.cells import as_text
     from textkin.corpus.names import distinct

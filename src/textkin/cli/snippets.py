@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _NARROWEST = 20
 
 
-def with_snippets(table: "pl.DataFrame", **columns: tuple["Corpus", Any]) -> "pl.DataFrame":
+def with_snippets(table: pl.DataFrame, **columns: tuple[Corpus, Any]) -> pl.DataFrame:
     """Add a column for each (corpus, its row for each row of the table), to fill the terminal's width."""
     import polars as pl
 

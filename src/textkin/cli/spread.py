@@ -13,11 +13,11 @@ from textkin.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
-    from textkin.choose.grouping import Grouping
     from textkin.distributed.workers import Workers
+    from textkin.learn.cluster.grouping import Grouping
 
 
-def _connect(context: click.Context, _: click.Parameter, address: str | None) -> "Workers | None":
+def _connect(context: click.Context, _: click.Parameter, address: str | None) -> Workers | None:
     if address is None:
         return None
     from textkin.distributed.workers import connect
@@ -41,7 +41,7 @@ def is_folder(output: str | None) -> bool:
     return output is not None and output.endswith(("/", os.sep))
 
 
-def check_output(workers: "Workers | None", output: str | None, inputs: Sequence[str | None]) -> None:
+def check_output(workers: Workers | None, output: str | None, inputs: Sequence[str | None]) -> None:
     """As `textkin.corpus.check_output`, except that workers can also write a FOLDER/."""
     import textkin.corpus
 
@@ -54,7 +54,7 @@ def check_output(workers: "Workers | None", output: str | None, inputs: Sequence
     check_folder(output, inputs)
 
 
-def read_corpus(workers: "Workers", data: str, reading: dict[str, Any]) -> Any:
+def read_corpus(workers: Workers, data: str, reading: dict[str, Any]) -> Any:
     """Only the workers read a folder of Parquet files. Anything else is read here."""
     from textkin.corpus import read
     from textkin.distributed.folder import ParquetFolder, parquet_files
@@ -76,7 +76,7 @@ def check_held(option: str, is_given: Any, output: str | None, *corpora: Any) ->
 
 
 def write_matches(
-    workers: "Workers", searched: Any, queries: Any, ids: Any, k: int, measure: Any, folder: str
+    workers: Workers, searched: Any, queries: Any, ids: Any, k: int, measure: Any, folder: str
 ) -> None:
     import polars as pl
 
@@ -86,7 +86,7 @@ def write_matches(
     from textkin.distributed.results import write_parts
     from textkin.distributed.search import nearest_by_part
 
-    def tabulate(found: Any, own_ids: Any, other_ids: Any) -> "pl.DataFrame":
+    def tabulate(found: Any, own_ids: Any, other_ids: Any) -> pl.DataFrame:
         return match_table(own_ids, other_ids, *found)[0]
 
     corpus = fit_spread(workers, searched, measure, None, None)
@@ -102,8 +102,8 @@ def write_matches(
 
 
 def predict_table(
-    workers: "Workers", predict: Callable[[Any], "pl.DataFrame"], corpus: Any, output: str | None
-) -> "pl.DataFrame":
+    workers: Workers, predict: Callable[[Any], pl.DataFrame], corpus: Any, output: str | None
+) -> pl.DataFrame:
     """`predict(corpus)`. If the output is a folder, it is written, and only two columns come back."""
     import polars as pl
 
@@ -127,8 +127,8 @@ def predict_table(
 
 
 def check_clusterer(model: Any, k: int | None) -> None:
-    from textkin.cluster.kmeans import KMeans
     from textkin.distributed.points import require_summed_centres
+    from textkin.learn.cluster.kmeans import KMeans
 
     if not isinstance(model, KMeans):
         raise InputError(
@@ -139,14 +139,14 @@ def check_clusterer(model: Any, k: int | None) -> None:
     require_summed_centres(model.measure)
 
 
-def fit_clusterer(workers: "Workers", model: Any, docs: Any) -> "Grouping":
+def fit_clusterer(workers: Workers, model: Any, docs: Any) -> Grouping:
     import numpy as np
 
-    from textkin.choose.grouping import from_clusterer
-    from textkin.cluster.naming import naming_sample
     from textkin.distributed.folder import FolderDocuments
     from textkin.distributed.points import fit_spread
     from textkin.engine.groups import group_members
+    from textkin.learn.cluster.grouping import from_clusterer
+    from textkin.learn.cluster.naming import naming_sample
 
     points = fit_spread(workers, docs, model.measure, model.vectorizer, model.n_jobs)
     labels = model.fit(points).labels_
@@ -162,7 +162,7 @@ def fit_clusterer(workers: "Workers", model: Any, docs: Any) -> "Grouping":
     return from_clusterer(model, docs, points)
 
 
-def write_folder(workers: "Workers", table: "pl.DataFrame", folder: str) -> None:
+def write_folder(workers: Workers, table: pl.DataFrame, folder: str) -> None:
     from textkin.distributed.documents import part_spans
     from textkin.distributed.results import write_parts
 

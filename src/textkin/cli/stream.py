@@ -44,8 +44,8 @@ def stream(
     Example:
       tail -f tickets.jsonl | textkin stream tickets.state --text body
     """
-    from textkin.jobs.stream import Stream
-    from textkin.jobs.stream_lines import Fields, answer_lines
+    from textkin.api.stream import Stream
+    from textkin.api.stream_lines import Fields, answer_lines
     from textkin.runtime.settings import check_choice
     from textkin.runtime.threads import thread_count
     from textkin.store.stream_state import open_state

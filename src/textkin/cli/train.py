@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from textkin.choose.learners import LEARNERS
 from textkin.cli import options
 from textkin.cli.console import log
 from textkin.cli.models import build_learner, check_model_path
 from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
+from textkin.learn.learners import LEARNERS
 
 _NAMES = ", ".join(name for name, learner in LEARNERS.items() if learner.task == "classify")
 
@@ -52,8 +52,8 @@ def train(
       textkin train tickets.csv --learner "knn(n_neighbors=5)" --measure smtp -o router.textkin
     """
     import textkin as tk
-    from textkin.choose.classifier.bare import BareClassifier
-    from textkin.jobs.training import take_rows, train_classifier
+    from textkin.learn.classify.auto.classifier import BlendClassifier
+    from textkin.learn.classify.training import take_rows, train_classifier
     from textkin.store.models import Saved, write_saved
 
     check_model_path(output, None, data)
@@ -64,7 +64,7 @@ def train(
     model: Any = build_learner(learner or "knn", "classify", measure, seed, jobs) if is_plain else None
     corpus = options.read_corpus(data, reading)
     if not is_plain:
-        blend = tk.AutoClassifier if corpus.texts is None or report else BareClassifier
+        blend = tk.AutoClassifier if corpus.texts is None or report else BlendClassifier
         model = blend(effort or "normal", embed=embed_model or embed, random_state=seed, n_jobs=jobs)
     training = train_classifier(corpus, model, seed)
     if is_plain:
@@ -75,7 +75,7 @@ def train(
     log.info("Wrote the model to %s.", output)
     click.echo(training.summary())
     if report is not None:
-        from textkin.choose.pages.train import train_page
+        from textkin.report.pages.train import train_page
 
         docs = take_rows(corpus.docs, training.rows)
         write_report(report, train_page, model, training.chances, docs, not no_text, ids)

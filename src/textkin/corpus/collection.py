@@ -16,7 +16,7 @@ from textkin.corpus.folders import File
 from textkin.corpus.formats import DOCUMENT_FORMATS, TABLE_FORMATS, named_format
 from textkin.corpus.limits import Allowance, ExpansionError, check_table
 from textkin.corpus.names import LABEL_NAMES, name_key
-from textkin.corpus.pieces import Pieces, Shelf
+from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.table import Request, Skipped, Table
 from textkin.errors import InputError
 
@@ -46,7 +46,7 @@ def read_collection(
         and all((format or named_format(file.name)) in TABLE_FORMATS for file in others)
     ):
         skipped += [(file.name, "it is a note beside tables") for file in notes]
-        return _stack_tables(others, skipped, read_table, request.shelf)
+        return _stack_tables(others, skipped, read_table, request.spool)
 
     documents: list[dict[str, str]] = []
     names = []
@@ -89,7 +89,7 @@ def _folder_columns(names: Sequence[str]) -> list[pl.Series]:
 
 
 def _stack_tables(
-    files: Sequence[File], skipped: Skipped, read_table: Callable[[File], Table], shelf: Shelf
+    files: Sequence[File], skipped: Skipped, read_table: Callable[[File], Table], spool: Spool
 ) -> Table:
     tables, names = [], []
     spellings: dict[str, str] = {}
@@ -117,7 +117,7 @@ def _stack_tables(
     if not tables:
         return Table(pl.DataFrame(), skipped)
 
-    types = _shared_types(tables, shelf)
+    types = _shared_types(tables, spool)
     taken = set(map(name_key, types))
     added = [pl.Series("file", names), *([] if taken & set(LABEL_NAMES) else _folder_columns(names))]
 
@@ -125,20 +125,20 @@ def _stack_tables(
         own = [column.new_from_index(position, frame.height) for column in added if column.name not in taken]
         return _conformed(frame, types).hstack(own)
 
-    return Table(shelf.join([rows.map(partial(complete, at)) for at, rows in enumerate(tables)]), skipped)
+    return Table(spool.join([rows.map(partial(complete, at)) for at, rows in enumerate(tables)]), skipped)
 
 
 def stack_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    types = _shared_types(list(map(Pieces.of, frames)), Shelf())
+    types = _shared_types(list(map(Pieces.of, frames)), Spool())
     return pl.concat(_conformed(frame, types) for frame in frames)
 
 
-def _shared_types(tables: Sequence[Pieces], shelf: Shelf) -> dict[str, Any]:
+def _shared_types(tables: Sequence[Pieces], spool: Spool) -> dict[str, Any]:
     """All the columns. One whose type differs between tables becomes text."""
     types: dict[str, Any] = {}
     for name, dtype in (column for table in tables for column in table.schema.items()):
         types[name] = dtype if types.get(name, dtype) == dtype else pl.String
-    check_table(shelf.in_memory(sum(table.height for table in tables), 0), len(types))
+    check_table(spool.in_memory(sum(table.height for table in tables), 0), len(types))
     if any(len(table.columns) < len(types) for table in tables):
         log.warning("The files have different columns; cells are blank where a file lacks one.")
     return types

@@ -13,7 +13,7 @@ from textkin.corpus.cells import wordiness
 from textkin.corpus.header import SAMPLE_ROWS, find_header, is_blank, known_names, name_columns
 from textkin.corpus.limits import TABLE_COLUMNS, check_table
 from textkin.corpus.names import TEXT_NAMES, name_key
-from textkin.corpus.pieces import Pieces, Shelf
+from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.raw import line_blocks, peek, utf8_text
 from textkin.corpus.rows import LONG, NO_SEPARATOR, NumberedRow, row_frames, split_rows
 from textkin.corpus.table import Request, Skipped, Table
@@ -25,14 +25,14 @@ _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 2_000_000
 
 
-def read_lines(file: IO[bytes], shelf: Shelf) -> Table:
+def read_lines(file: IO[bytes], spool: Spool) -> Table:
     blocks = (list(filter(str.strip, utf8_text(block).split("\n"))) for block in line_blocks(file))
-    return Table(shelf.store(pl.DataFrame({"text": lines}, {"text": pl.String}) for lines in blocks))
+    return Table(spool.store(pl.DataFrame({"text": lines}, {"text": pl.String}) for lines in blocks))
 
 
 def read_delimited(file: IO[bytes], request: Request, is_table: bool) -> Table:
     """Read UTF-8. Unless its name says that it `is_table`, the file may hold a document per line."""
-    wanted, shelf = request.columns, request.shelf
+    wanted, spool = request.columns, request.spool
     if declared := re.match(rb'"?sep=([\t -~])"?[,;\t]*(?=[\r\n])', peek(file, TABLE_COLUMNS)):
         file.seek(declared.end())
     head = _head(peek(file, _SAMPLE_BYTES + 1))
@@ -41,7 +41,7 @@ def read_delimited(file: IO[bytes], request: Request, is_table: bool) -> Table:
         first = head.lstrip().partition("\n")[0]
         if name_key(first) not in (*TEXT_NAMES, *map(name_key, wanted)):
             log.info("Reading a document per line.")
-            return read_lines(file, shelf)
+            return read_lines(file, spool)
     separator = separator or NO_SEPARATOR
     multiline = not (separator == "\t" and "\n" in head.rstrip() and _every_line_is_a_row(file))
 
@@ -58,10 +58,10 @@ def read_delimited(file: IO[bytes], request: Request, is_table: bool) -> Table:
     skipped: Skipped = [(f"line {line}", "it looks like a title") for line, _ in titles]
     first_line = sample[position or len(titles)][0]
     frames: Iterable[pl.DataFrame]
-    frames = map(_without_blank_rows, row_frames(file, separator, multiline, width, first_line, shelf))
+    frames = map(_without_blank_rows, row_frames(file, separator, multiline, width, first_line, spool))
     if header is not None:
         frames = _without_header_rows(frames, skipped)
-    rows = _settle_long_rows(shelf.store(frames), header is not None, separator, skipped)
+    rows = _settle_long_rows(spool.store(frames), header is not None, separator, skipped)
     return Table(name_columns(rows, header, wanted), skipped)
 
 
@@ -135,7 +135,7 @@ def _every_line_is_a_row(file: IO[bytes]) -> bool:
 def _settle_long_rows(rows: Pieces, has_header: bool, separator: str, skipped: Skipped) -> Pieces:
     """Surplus cells stay in the last column if it is the text; else their rows are reported."""
     if n_long := sum(frame[LONG].count() for frame in rows):
-        regular = rows.shelf.store(frame.filter(frame[LONG].is_null()) for frame in rows)
+        regular = rows.spool.store(frame.filter(frame[LONG].is_null()) for frame in rows)
         letters = [wordiness(column) for column in regular.sample().drop(LONG)]
         if regular.height + has_header <= 1 or letters[-1] < max(letters):
             lines = [line for frame in rows for line in frame[LONG].drop_nulls()]

@@ -168,7 +168,7 @@ def _conventional_names(rows: Pieces, columns: list[str]) -> list[str] | None:
         return ["text"] if len(columns) == 1 else None
     sample = rows.sample()
     text_is_first = wordiness(sample[columns[0]]) > wordiness(sample[columns[1]])
-    other = rows.shelf.store(
+    other = rows.spool.store(
         as_text(frame[columns[text_is_first]]).drop_nulls().to_frame("id") for frame in rows
     )
     if any((frame["id"].str.len_chars() > 60).any() for frame in other):

@@ -24,19 +24,19 @@ def row_ids(rows: Pieces, column: str | None) -> Pieces:
     """The column's values, with blanks and repeats numbered. Without a column, row numbers from 1."""
     if column is None:
         return replace(rows, frames=lambda: (_row_numbers(*piece) for piece in rows.with_starts()))
-    typed = rows.shelf.store(
+    typed = rows.spool.store(
         as_text(frame[column]).str.strip_chars().replace("", None).to_frame("id") for frame in rows
     )
     if _are_distinct(typed):
         return typed
     filled = pl.col("id").fill_null("#" + pl.col("row").cast(pl.String))
-    placed = rows.shelf.store(
+    placed = rows.spool.store(
         frame.with_row_index("row", start + 1).with_columns(new=filled)
         for start, frame in typed.with_starts()
     )
     # An id that is made can only collide with one that has the same stem.
     hands = list(map(_number_repeats, placed.deal(pl.col("new").str.replace(r"(?s)(.)(?:#\d+)+$", "$1"))))
-    ids = rows.shelf.store(pl.concat(frames).sort("row") for frames in zip(*hands, strict=True))
+    ids = rows.spool.store(pl.concat(frames).sort("row") for frames in zip(*hands, strict=True))
     first: list[str] = []
     n_changed = 0
     for frame in ids:
@@ -57,7 +57,7 @@ def _are_distinct(ids: Pieces) -> bool:
         return not frame["id"].has_nulls() and frame["id"].n_unique() == frame.height
 
     # Many copies of one id would fill a hand, but show in a single frame first.
-    if ids.shelf.spills and not all(map(differ, ids)):
+    if ids.spool.spills and not all(map(differ, ids)):
         return False
     return all(differ(hand.whole()) for hand in ids.deal(pl.col("id")))
 
@@ -67,6 +67,6 @@ def _number_repeats(hand: Pieces) -> Pieces:
         return chain.from_iterable(frame["new"] for frame in hand)
 
     made = numbered(names(), "#", {name for name in names() if "#" in name})
-    return hand.shelf.store(
+    return hand.spool.store(
         frame.with_columns(pl.Series("new", list(islice(made, frame.height)), pl.String)) for frame in hand
     )

@@ -165,7 +165,7 @@ class _Watched(io.RawIOBase):
 def _write_parquet(table: Pieces, path: Path) -> None:
     from polars.io.plugins import register_io_source
 
-    spills = table.shelf.spills
+    spills = table.spool.spills
     frames = (
         register_io_source(lambda *_: iter(table), schema=table.schema) if spills else table.whole().lazy()
     )

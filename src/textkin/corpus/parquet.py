@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from textkin.corpus import pieces
 from textkin.corpus.limits import check_parquet
-from textkin.corpus.pieces import Shelf
+from textkin.corpus.pieces import Spool
 from textkin.corpus.raw import parsing, size_of
 from textkin.corpus.table import Table
 
@@ -23,8 +23,8 @@ _REPETITIVE_RATIO = 200
 _STRINGS = pa.string(), pa.large_string(), pa.string_view()
 
 
-def read_parquet(file: IO[bytes], shelf: Shelf) -> Table:
-    return Table(shelf.store(_frames(file)))
+def read_parquet(file: IO[bytes], spool: Spool) -> Table:
+    return Table(spool.store(_frames(file)))
 
 
 @contextmanager

@@ -20,7 +20,7 @@ _HAND_ROWS = 131_072
 _MOST_HANDS = 256
 
 
-class Shelf(ExitStack):
+class Spool(ExitStack):
     """Where a reader puts things down: in memory, or if it `spills`, in temporary files past a few megabytes.
 
     The files have no name, so nothing stays behind however the process ends.
@@ -96,11 +96,11 @@ class Pieces:
     frames: Callable[[], Iterator[pl.DataFrame]]
     height: int
     n_bytes: int
-    shelf: Shelf
+    spool: Spool
 
     @staticmethod
     def of(table: pl.DataFrame | Pieces) -> Pieces:
-        return table if isinstance(table, Pieces) else Shelf().store([table])
+        return table if isinstance(table, Pieces) else Spool().store([table])
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return self.frames()
@@ -157,15 +157,15 @@ class Pieces:
 
     def deal(self, key: pl.Expr) -> list[Pieces]:
         """Tables that each fit in memory, with equal keys in the same one. Their nth frames cover the same rows."""
-        n_hands = min(self.height // _HAND_ROWS + 1, _MOST_HANDS) if self.shelf.spills else 1
+        n_hands = min(self.height // _HAND_ROWS + 1, _MOST_HANDS) if self.spool.spills else 1
         if n_hands == 1:
             return [self]
         hands: list[list[Pieces]] = [[] for _ in range(n_hands)]
         for frame in self.cut(_HAND_ROWS):
             numbers = frame.select(key.hash() % n_hands).to_series()
             for number, hand in enumerate(hands):
-                hand.append(self.shelf.store([frame.filter(numbers == number)]))
-        return list(map(self.shelf.join, hands))
+                hand.append(self.spool.store([frame.filter(numbers == number)]))
+        return list(map(self.spool.join, hands))
 
 
 def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import IO
 
 from textkin.corpus.limits import Allowance
-from textkin.corpus.pieces import Shelf
+from textkin.corpus.pieces import Spool
 from textkin.errors import InputError
 
 BLOCK_BYTES = 1 << 20
@@ -33,7 +33,7 @@ def parsing(kind: str) -> Iterator[None]:
     """Turn a format library's failure, whose type varies with the damage, into an InputError."""
     try:
         yield
-    except (InputError, MemoryError, ImportError):
+    except InputError, MemoryError, ImportError:
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
@@ -69,7 +69,7 @@ def peek(file: IO[bytes], n_bytes: int) -> bytes:
     return head
 
 
-def unpacked(file: IO[bytes], allowance: Allowance, shelf: Shelf) -> AbstractContextManager[IO[bytes]]:
+def unpacked(file: IO[bytes], allowance: Allowance, spool: Spool) -> AbstractContextManager[IO[bytes]]:
     """Undo gzip, bzip2 or xz. Any other file comes back as it is."""
 
     def blocks(module: str) -> Iterator[bytes]:
@@ -79,11 +79,11 @@ def unpacked(file: IO[bytes], allowance: Allowance, shelf: Shelf) -> AbstractCon
                 yield block
 
     signature = _COMPRESSION.match(peek(file, 10))
-    return shelf.file(blocks(str(signature.lastgroup))) if signature else nullcontext(file)
+    return spool.file(blocks(str(signature.lastgroup))) if signature else nullcontext(file)
 
 
 def decompress(data: bytes, allowance: Allowance) -> bytes:
-    with unpacked(io.BytesIO(data), allowance, Shelf()) as file:
+    with unpacked(io.BytesIO(data), allowance, Spool()) as file:
         return file.read()
 
 
@@ -95,7 +95,7 @@ def zip_names(data: bytes, allowance: Allowance) -> list[str]:
 
 
 def in_utf8(
-    file: IO[bytes], encoding: str | None, shelf: Shelf
+    file: IO[bytes], encoding: str | None, spool: Spool
 ) -> tuple[AbstractContextManager[IO[bytes]], str]:
     """The text as UTF-8 without a byte-order mark, and the encoding it had, which is detected if None."""
     if encoding is None:
@@ -113,7 +113,7 @@ def in_utf8(
             raise InputError("it is not text, or its encoding is unusual and must be named with --encoding")
         if encoding == "utf-8" or (data.isascii() and encoding == "cp1252"):
             return nullcontext(file), "utf-8"
-    return shelf.file(_recoded(file, encoding)), encoding
+    return spool.file(_recoded(file, encoding)), encoding
 
 
 def _evidence(file: IO[bytes]) -> bytes:
@@ -152,7 +152,7 @@ def _recoded(file: IO[bytes], encoding: str) -> Iterator[bytes]:
 
 def to_text(data: bytes, encoding: str | None) -> str:
     """Text whose lines end in a line feed alone."""
-    with in_utf8(io.BytesIO(data), encoding, Shelf())[0] as file:
+    with in_utf8(io.BytesIO(data), encoding, Spool())[0] as file:
         return utf8_text(file.read())
 
 

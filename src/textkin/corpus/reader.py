@@ -22,7 +22,7 @@ from textkin.corpus.formats import (
     unread_kind,
 )
 from textkin.corpus.limits import Allowance
-from textkin.corpus.pieces import Shelf
+from textkin.corpus.pieces import Spool
 from textkin.corpus.raw import (
     ZIP_MAGIC,
     byte_blocks,
@@ -64,14 +64,14 @@ def read(
     Rows and files that cannot be used are logged and listed in `Corpus.skipped`. Input that gives no
     document at all raises InputError.
     """
-    with Shelf() as shelf:
+    with Spool() as spool:
         return read_batches(
-            shelf, source, text, label, id, format=format, encoding=encoding, sheet=sheet
+            spool, source, text, label, id, format=format, encoding=encoding, sheet=sheet
         ).whole()
 
 
 def read_batches(
-    shelf: Shelf,
+    spool: Spool,
     source: str | os.PathLike[str],
     text: str | Sequence[str] | None = None,
     label: str | None = None,
@@ -81,11 +81,11 @@ def read_batches(
     encoding: str | None = None,
     sheet: str | int | None = None,
 ) -> Batches:
-    """Like `read`, but the rows stay on the shelf. With the same shelf, even a pipe can be read again."""
+    """Like `read`, but the rows stay on the spool. With the same spool, even a pipe can be read again."""
     if format is not None and format not in FORMATS:
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     texts = [text] if isinstance(text, str) else list(text or ())
-    request = Request([*texts, *filter(None, (label, id))], encoding, sheet, shelf)
+    request = Request([*texts, *filter(None, (label, id))], encoding, sheet, spool)
     with naming(source):
         table = _load(source, format, request)
         if not table.rows.height:
@@ -117,9 +117,9 @@ def _load(source: str | os.PathLike[str], format: str | None, request: Request) 
     if path and path.is_dir():
         files = folder_files(path, skipped)
     else:
-        packed = _open(path, request.shelf)
+        packed = _open(path, request.spool)
         allowance = Allowance(size_of(packed))
-        with unpacked(packed, allowance, request.shelf) as file:
+        with unpacked(packed, allowance, request.spool) as file:
             head, name = _telling_bytes(file), path.name if path else "-"
             if all(map(bytes.isspace, byte_blocks(file))):
                 raise InputError("it is empty")
@@ -136,7 +136,7 @@ def _load(source: str | os.PathLike[str], format: str | None, request: Request) 
     def read_member(member: File) -> Table:
         with member.open() as packed:
             own = allowance or Allowance(size_of(packed))
-            with unpacked(packed, own, request.shelf) as file:
+            with unpacked(packed, own, request.spool) as file:
                 found = format or binary_format(_telling_bytes(file), own) or named_format(member.name)
                 return _read_table(file, None, found, request)
 
@@ -145,15 +145,15 @@ def _load(source: str | os.PathLike[str], format: str | None, request: Request) 
     return read_collection(files, skipped, format, request, allowance, read_member)
 
 
-def _open(path: Path | None, shelf: Shelf) -> IO[bytes]:
-    """A file that can be read more than once, and that closes with the shelf."""
+def _open(path: Path | None, spool: Spool) -> IO[bytes]:
+    """A file that can be read more than once, and that closes with the spool."""
     if path and path.is_file() and path.stat().st_size:  # Some file systems give every file a size of 0.
-        return shelf.enter_context(path.open("rb"))
-    if path not in shelf.piped:
+        return spool.enter_context(path.open("rb"))
+    if path not in spool.piped:
         with path.open("rb") if path else nullcontext(sys.stdin.buffer) as pipe:
-            shelf.piped[path] = shelf.enter_context(shelf.file(byte_blocks(pipe)))
-    shelf.piped[path].seek(0)
-    return shelf.piped[path]
+            spool.piped[path] = spool.enter_context(spool.file(byte_blocks(pipe)))
+    spool.piped[path].seek(0)
+    return spool.piped[path]
 
 
 def _telling_bytes(file: IO[bytes]) -> bytes:
@@ -185,9 +185,9 @@ def _read_table(file: IO[bytes], path: Path | None, format: str | None, request:
     if format == "parquet":
         from textkin.corpus.parquet import read_parquet
 
-        return read_parquet(file, request.shelf)
+        return read_parquet(file, request.spool)
 
-    decoded, encoding = in_utf8(file, request.encoding, request.shelf)
+    decoded, encoding = in_utf8(file, request.encoding, request.spool)
     if not (request.encoding or encoding.startswith("utf")):
         log.info("Decoded the text as %s; --encoding overrides this.", encoding)
     with decoded as file:
@@ -203,5 +203,5 @@ def _read_table(file: IO[bytes], path: Path | None, format: str | None, request:
         if format in ("json", "jsonl"):
             return read_json(file, request, format == "jsonl")
         if format == "lines":
-            return read_lines(file, request.shelf)
+            return read_lines(file, request.spool)
         return read_delimited(file, request, is_table=format is not None)

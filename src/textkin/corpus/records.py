@@ -14,7 +14,7 @@ from textkin.corpus.cells import as_text, column_of
 from textkin.corpus.header import grid_frame
 from textkin.corpus.limits import JSON_DEPTH, check_table
 from textkin.corpus.names import CONVENTIONAL, distinct, listing, name_key
-from textkin.corpus.pieces import Pieces, Shelf
+from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.raw import line_blocks, utf8_text, without_surrogates
 from textkin.corpus.table import Request, Skipped, Table
 from textkin.errors import InputError
@@ -46,7 +46,7 @@ def read_json(file: IO[bytes], request: Request, by_line: bool) -> Table:
         if all(isinstance(record, list) for record in records) and any(records):
             _check_depth(records, 1)
             return Table(grid_frame(records, request.columns), skipped)
-    return Table(_rows(chain([records], parts), request.shelf), skipped)
+    return Table(_rows(chain([records], parts), request.spool), skipped)
 
 
 def _has_a_value_per_line(head: str, by_line: bool) -> bool:
@@ -166,7 +166,7 @@ def _as_record(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {"text": value}
 
 
-def _rows(parts: Iterable[list[Any]], shelf: Shelf) -> Pieces:
+def _rows(parts: Iterable[list[Any]], spool: Spool) -> Pieces:
     """A column per key, of the type that `column_of` would give to all of its values at once."""
     types: dict[str, set[Any]] = {}
     keys: list[list[str]] = []
@@ -177,7 +177,7 @@ def _rows(parts: Iterable[list[Any]], shelf: Shelf) -> Pieces:
             records = _flat_records(records)
             keys.append(list(dict.fromkeys(chain.from_iterable(records))))
             types.update({key: set() for key in keys[-1] if key not in types})
-            check_table(shelf.in_memory(n_rows, len(records)), len(types))
+            check_table(spool.in_memory(n_rows, len(records)), len(types))
             n_rows += len(records)
             columns = [pl.repeat(None, len(records), eager=True)]  # Records may have no keys.
             for key in keys[-1]:
@@ -187,7 +187,7 @@ def _rows(parts: Iterable[list[Any]], shelf: Shelf) -> Pieces:
                     types[key].add(columns[-1].dtype)
             yield pl.DataFrame({str(position): column for position, column in enumerate(columns)})
 
-    stored = shelf.store(frames())
+    stored = spool.store(frames())
     if not types:
         return Pieces.of(pl.DataFrame())
     names = distinct((without_surrogates(key).strip() for key in types), "_")

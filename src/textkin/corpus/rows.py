@@ -13,7 +13,7 @@ import polars as pl
 from textkin.corpus import raw
 from textkin.corpus.header import is_blank
 from textkin.corpus.limits import check_table
-from textkin.corpus.pieces import Shelf
+from textkin.corpus.pieces import Spool
 from textkin.corpus.raw import line_block, size_of
 
 NO_SEPARATOR = "\ud800"  # Decoded text never holds a surrogate.
@@ -24,7 +24,7 @@ NumberedRow = tuple[int, list[str | None]]
 
 
 def row_frames(
-    file: IO[bytes], separator: str, multiline: bool, width: int, first_line: int, shelf: Shelf
+    file: IO[bytes], separator: str, multiline: bool, width: int, first_line: int, spool: Spool
 ) -> Iterator[pl.DataFrame]:
     """The rows from `first_line` on, in columns "0", "1", ..., with short rows padded.
 
@@ -46,7 +46,7 @@ def row_frames(
         rows, data = list(split_rows(text[:end], separator, multiline, line)), text[end:].encode()
         if rows:
             line = rows[-1][0] + sum(cell.count("\n") for cell in rows[-1][1] if cell) + 1
-        check_table(shelf.in_memory(n_rows, len(rows)), width)
+        check_table(spool.in_memory(n_rows, len(rows)), width)
         n_rows += len(rows)
         yield _fitted([row for row in rows if row[0] >= first_line], separator, width)
 

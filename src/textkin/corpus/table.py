@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from textkin.corpus.names import find_column
-from textkin.corpus.pieces import Pieces, Shelf
+from textkin.corpus.pieces import Pieces, Spool
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,7 +23,7 @@ class Request:
     columns: Sequence[str] = ()
     encoding: str | None = None
     sheet: str | int | None = None
-    shelf: Shelf = field(default_factory=Shelf)
+    spool: Spool = field(default_factory=Spool)
 
 
 class Table:

@@ -26,7 +26,7 @@ def part_spans(n_docs: int) -> list[tuple[int, int]]:
 
 
 @dataclass(eq=False)
-class Documents:
+class DocumentParts:
     workers: Workers
     spans: list[tuple[int, int]]
     parts: list[Any]
@@ -56,17 +56,17 @@ class Documents:
         return list(chain.from_iterable(self.workers.results(picks)))
 
 
-def spread(workers: Workers, docs: Any, read_matrix: Callable[[Any], Any] = as_matrix) -> Documents:
+def spread(workers: Workers, docs: Any, read_matrix: Callable[[Any], Any] = as_matrix) -> DocumentParts:
     """Send documents from this process to the workers, or point the workers at a `ParquetFolder`."""
     docs = unwrap(docs)
-    if isinstance(docs, Documents):
+    if isinstance(docs, DocumentParts):
         return docs
     if hasattr(type(docs), "open_on"):
         return docs.open_on(workers)
     docs = as_texts(docs) if is_text(docs) else read_matrix(docs)
     n_docs, n_columns = (len(docs), None) if isinstance(docs, list) else docs.shape
     cuts = part_spans(n_docs)
-    return Documents(workers, cuts, [workers.share(docs[start:stop]) for start, stop in cuts], n_columns)
+    return DocumentParts(workers, cuts, [workers.share(docs[start:stop]) for start, stop in cuts], n_columns)
 
 
 def by_parts(client: Any, method: Callable[[Any], Any], docs: Any) -> Any:

@@ -20,7 +20,7 @@ from textkin.corpus.names import ID_NAMES, name_key
 from textkin.corpus.parquet import check_file, parsing_parquet
 from textkin.corpus.roles import all_blank, distinct_ids, find_roles, joined_texts
 from textkin.corpus.table import Skipped, Table
-from textkin.distributed.documents import Documents, part_spans
+from textkin.distributed.documents import DocumentParts, part_spans
 from textkin.distributed.workers import Workers
 from textkin.errors import InputError
 
@@ -36,7 +36,7 @@ class _Piece(NamedTuple):
 
 
 @dataclass(eq=False)
-class FolderDocuments(Documents):
+class FolderDocuments(DocumentParts):
     """In the commands it stands in for a `Corpus`, without texts and with no rows in `columns`."""
 
     files: list[_Piece]
@@ -49,7 +49,7 @@ class FolderDocuments(Documents):
     texts = None
 
     @property
-    def docs(self) -> "FolderDocuments":
+    def docs(self) -> FolderDocuments:
         return self
 
     @cached_property

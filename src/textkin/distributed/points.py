@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.distributed.documents import Documents, spread, stack
+from textkin.distributed.documents import DocumentParts, spread, stack
 from textkin.distributed.terms import fit_terms
 from textkin.distributed.workers import Future, Workers
-from textkin.engine.centres import RunningSums, Table, closest_centres, precision
+from textkin.engine.centres import CentreTable, RunningSums, closest_centres, precision
 from textkin.engine.groups import group_members, group_sizes, group_sums
 from textkin.engine.rows import Rows, with_values
 from textkin.engine.tiles import aligned_zeros
@@ -35,7 +35,7 @@ class Part(Points):
         """Dask goes by this when it chooses what to move and what to spill."""
         return _WITH_INDEX * (self.features.data.nbytes + self.features.indices.nbytes)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Part":
+    def __getitem__(self, rows: slice | np.ndarray) -> Part:
         return Part(self.space, self.features[rows])
 
 
@@ -50,7 +50,7 @@ class SpreadPoints(Points):
     def __len__(self) -> int:
         return sum(map(len, self.places))
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "SpreadPoints":
+    def __getitem__(self, rows: slice | np.ndarray) -> SpreadPoints:
         owners, offsets = (column[rows] for column in self._addresses)
         members = zip(self.features, group_members(owners, len(self.features)), strict=True)
         used = [(part, places) for part, places in members if len(places)]
@@ -139,7 +139,7 @@ class _SharedTable:
     closest: Future = None
     n_sent: int = 0
 
-    def update(self, table: Table, terms: np.ndarray) -> Future:
+    def update(self, table: CentreTable, terms: np.ndarray) -> Future:
         """The future of a function from a `Part` to its closest centres."""
         n_terms, self.n_sent = len(table.values), self.n_sent + len(terms)
         if self.n_sent > _MOST_TABLES * n_terms:
@@ -150,7 +150,7 @@ class _SharedTable:
 
 
 def _updated(
-    closest: Any, shape: tuple[int, int], terms: np.ndarray, changes: Table
+    closest: Any, shape: tuple[int, int], terms: np.ndarray, changes: CentreTable
 ) -> Callable[[Part], Any]:
     values = aligned_zeros(shape, changes.values.dtype)
     if closest is not None:
@@ -198,7 +198,7 @@ def fit_spread(
     return SpreadPoints(space, parts, workers, [np.arange(*span) for span in docs.spans])
 
 
-def encode_queries(corpus: SpreadPoints, queries: Documents) -> Iterator[Future]:
+def encode_queries(corpus: SpreadPoints, queries: DocumentParts) -> Iterator[Future]:
     """A `Part` for each part of the queries, with their unseen terms."""
 
     def encode(docs: Any, space: Space) -> Part:
@@ -230,7 +230,7 @@ def _rows_where(part: Part, wanted: np.ndarray) -> Rows:
     return part[np.flatnonzero(wanted)].rows
 
 
-def _closest(table: Table, part: Part) -> tuple[np.ndarray, np.ndarray]:
+def _closest(table: CentreTable, part: Part) -> tuple[np.ndarray, np.ndarray]:
     return closest_centres(part.space.vector_measure.formula, part.rows, table, 1)
 
 

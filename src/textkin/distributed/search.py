@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from textkin.distributed.documents import Documents
+from textkin.distributed.documents import DocumentParts
 from textkin.distributed.points import Part, SpreadPoints, encode_queries
 from textkin.distributed.workers import Future
 from textkin.engine.results import Neighbors, Pairs
 
 
-def nearest_by_part(corpus: SpreadPoints, queries: Documents | None, k: int) -> Iterator[Future]:
+def nearest_by_part(corpus: SpreadPoints, queries: DocumentParts | None, k: int) -> Iterator[Future]:
     """The `Neighbors` of each part of the queries, or of the corpus itself."""
     workers, merge = corpus.workers, partial(_best, corpus.measure.is_distance)
     for asked in corpus.features if queries is None else encode_queries(corpus, queries):

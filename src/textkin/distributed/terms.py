@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textkin.distributed.documents import Documents
+from textkin.distributed.documents import DocumentParts
 from textkin.errors import InputError
 from textkin.text.counts import count_blocks, find_terms
 from textkin.text.language import WordRules, language_sample, term_totals
@@ -39,7 +39,7 @@ class _TallyingRules(WordRules):
         return super().apply(blocks, words)
 
 
-def fit_terms(docs: Documents, settings: TermModel) -> TermModel:
+def fit_terms(docs: DocumentParts, settings: TermModel) -> TermModel:
     """A new model, equal to the one that `settings.fit_transform` would leave."""
     if docs.n_columns is not None:
         raise InputError("on a cluster a vectorizer takes only texts; weight a matrix of counts without one")

@@ -24,7 +24,7 @@ _BLOCK_SCORES = 2**16
 _BLOCK_PRODUCTS = 2**20  # fewer are not worth a thread
 
 
-class Table(NamedTuple):
+class CentreTable(NamedTuple):
     """Centre c has scales[c] * values[term, c], and each term's part of a sum counts shares[term, c] times.
 
     A plain dot product needs no shares. Columns past the last centre are padding.
@@ -41,16 +41,16 @@ def precision(formula: Formula, *rows: Rows) -> type:
     return np.float32 if formula.gap is None and all(part.fits_float32 for part in rows) else np.float64
 
 
-def empty_table(n_terms: int, k: int, dtype: type, with_shares: bool) -> Table:
+def empty_table(n_terms: int, k: int, dtype: type, with_shares: bool) -> CentreTable:
     step = 8 if with_shares else LANES
     width = -(-k // step) * step
     shares = aligned_zeros((n_terms if with_shares else 0, width), dtype)
-    return Table(aligned_zeros((n_terms, width), dtype), shares, np.ones(k, dtype), np.zeros(k, dtype))
+    return CentreTable(aligned_zeros((n_terms, width), dtype), shares, np.ones(k, dtype), np.zeros(k, dtype))
 
 
 def build_table(
     centres: Rows, shares: np.ndarray | None, n_terms: int, formula: Formula, dtype: type
-) -> Table:
+) -> CentreTable:
     table = empty_table(n_terms, centres.size, dtype, formula.term is not product)
     cells = centres.terms, np.repeat(np.arange(centres.size), np.diff(centres.indptr))
     table.values[cells] = centres.values if shares is None or len(table.shares) else centres.values * shares
@@ -106,7 +106,7 @@ def _scorer(term: Any, n_sums: int, keep: bool) -> Any:
     return kernel(score_rows, keep=keep)
 
 
-def _reduce_keys(formula: Formula, rows: Rows, table: Table, n_jobs: int | None, reduce: Any) -> None:
+def _reduce_keys(formula: Formula, rows: Rows, table: CentreTable, n_jobs: int | None, reduce: Any) -> None:
     dtype: Any = table.values.dtype.type
     k = len(table.stats)
     code = compile_formula(formula, dtype)
@@ -128,14 +128,14 @@ def _to_scores(formula: Formula, keys: np.ndarray) -> np.ndarray:
     return formula.to_scores(np.clip(keys, lowest, highest, out=keys))
 
 
-def centre_scores(formula: Formula, rows: Rows, table: Table, n_jobs: int | None) -> np.ndarray:
+def centre_scores(formula: Formula, rows: Rows, table: CentreTable, n_jobs: int | None) -> np.ndarray:
     keys = np.empty((rows.size, len(table.stats)))
     _reduce_keys(formula, rows, table, n_jobs, keys.__setitem__)
     return _to_scores(formula, keys)
 
 
 def closest_centres(
-    formula: Formula, rows: Rows, table: Table, n_jobs: int | None
+    formula: Formula, rows: Rows, table: CentreTable, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's closest centre and its score; -1 for a row that matches none."""
     labels, best = np.empty(rows.size, np.int64), np.empty(rows.size)

@@ -83,7 +83,7 @@ class Formula:
         try:
             with np.errstate(all="ignore"):
                 return all(finish(nothing, x, y, self.setting) == self.unrelated for x, y in probes)
-        except (ArithmeticError, ValueError):  # math.log(0) raises here, though not when compiled
+        except ArithmeticError, ValueError:  # math.log(0) raises here, though not when compiled
             return False
 
     @property

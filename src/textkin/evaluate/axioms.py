@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.evaluate.folds import copy_groups
 from textkin.measures.space import Points, fit_points, unwrap
 from textkin.runtime.settings import check_whole
+from textkin.search.copies import identical_groups
 from textkin.text.inputs import as_texts, is_text
 
 _TOLERANCE = 1e-9
@@ -44,7 +44,7 @@ def check_metric(
     rows = _choose_rows(points, check_whole("max_docs", max_docs, 3), np.random.default_rng(random_state))
     tried = points[rows]
     d = points.measure.to_distance(tried.block())
-    groups = copy_groups(tried.features if sp.issparse(tried.features) else [docs[row] for row in rows])
+    groups = identical_groups(tried.features if sp.issparse(tried.features) else [docs[row] for row in rows])
     if sp.issparse(tried.features):
         groups[np.diff(tried.features.indptr) == 0] = -1  # the origin is one point
     is_same, slack = groups[:, None] == groups, _TOLERANCE * np.abs(d).max(initial=0)

@@ -35,7 +35,7 @@ def _part(points: Points, first: int, stop: int) -> Points:
     return points if stop - first == len(points) else points[first:stop]
 
 
-def upper_blocks(points: Points, work: Callable[[int, int, np.ndarray], Result]) -> Iterator[Result]:
+def upper_blocks[Result](points: Points, work: Callable[[int, int, np.ndarray], Result]) -> Iterator[Result]:
     """`work(first row, first column, scores)` on blocks that cover the diagonal and all above it, once.
 
     Blocks on the diagonal also hold scores from below it. Their shapes and order depend on nothing but

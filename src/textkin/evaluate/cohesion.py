@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from textkin.engine.rows import with_values
 from textkin.errors import InputError
 from textkin.evaluate.blocks import score_blocks
-from textkin.evaluate.copies import cluster_codes, distinct, rereadable
+from textkin.evaluate.distinct import cluster_codes, distinct, rereadable
 from textkin.measures.geometric import Cosine
 from textkin.measures.space import Points, fit_points
 

@@ -1,25 +1,6 @@
 """Splits of the rows that keep copies of one document together."""
 
-import unicodedata
-from itertools import pairwise
-from typing import Any
-
 import numpy as np
-import scipy.sparse as sp
-
-
-def copy_groups(docs: Any) -> np.ndarray:
-    """A number per document, shared by copies: equal CSR rows, or texts equal but for case and spacing.
-
-    Empty documents are copies of nothing.
-    """
-    if sp.issparse(docs):
-        starts, terms, values = docs.indptr.tolist(), docs.indices.data, docs.data.data  # quick to slice
-        keys: Any = (terms[a:b].tobytes() + values[a:b].tobytes() for a, b in pairwise(starts))
-    else:
-        keys = ("".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in docs)
-    first: dict[Any, int] = {}
-    return np.array([first.setdefault(key or row, len(first)) for row, key in enumerate(keys)], np.int64)
 
 
 def assign_folds(groups: np.ndarray, strata: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:

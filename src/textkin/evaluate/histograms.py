@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textkin.evaluate.blocks import lowered, require_symmetry, upper_blocks
-from textkin.evaluate.copies import distinct, rereadable
+from textkin.evaluate.distinct import distinct, rereadable
 from textkin.measures.space import Points, fit_points
 from textkin.runtime.settings import check_number, check_whole
 

@@ -87,26 +87,26 @@ class Measure:
     def learn_from(self, total: Total) -> Any:
         """`learn` in a form that also works when no process holds all the documents."""
 
-    def is_blank(self, points: "Points") -> np.ndarray:
+    def is_blank(self, points: Points) -> np.ndarray:
         """Which documents match nothing."""
         raise NotImplementedError
 
-    def scorer(self, corpus: "Points") -> Callable[["Points"], np.ndarray]:
+    def scorer(self, corpus: Points) -> Callable[[Points], np.ndarray]:
         """A thread-safe function from a few queries to their float64 similarities with all of `corpus`."""
         raise NotImplementedError
 
-    def index(self, corpus: "Points") -> Index:
+    def index(self, corpus: Points) -> Index:
         return BlockIndex(len(corpus), self.scorer(corpus), corpus.space.n_jobs)
 
-    def as_queries(self, points: "Points") -> Any:
+    def as_queries(self, points: Points) -> Any:
         """What this measure's index takes."""
         return points
 
-    def centres(self, points: "Points", labels: np.ndarray, k: int) -> Centres:
+    def centres(self, points: Points, labels: np.ndarray, k: int) -> Centres:
         """The centre of each of k non-empty groups. Label -1 is in none."""
         return Medoids.of(points, labels, k)
 
-    def reassigner(self, points: "Points", k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    def reassigner(self, points: Points, k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         """One k-means step: from labels to each row's closest centre and its score."""
         return lambda labels: self.centres(points, labels, k).closest(points)
 

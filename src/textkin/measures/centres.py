@@ -20,10 +20,10 @@ _BLOCK_SCORES = 2**22
 
 
 class Centres(Protocol):
-    def scores(self, points: "Points") -> np.ndarray:
+    def scores(self, points: Points) -> np.ndarray:
         """A row per document and a column per centre, in the measure's own units."""
 
-    def closest(self, points: "Points") -> tuple[np.ndarray, np.ndarray]:
+    def closest(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
         """Each document's closest centre, or -1 if it matches none, and that score."""
 
 
@@ -31,9 +31,11 @@ class Centres(Protocol):
 class VectorCentres(DropsCaches):
     """A row of weights per centre. A set summary adds the share of its members that have each term."""
 
-    space: "Space"
+    space: Space
     matrix: sp.csr_array
     shares: np.ndarray | None = None
+
+    stored = ("space", "matrix", "shares")
 
     @cached_property
     def _rows(self) -> Rows:
@@ -43,10 +45,10 @@ class VectorCentres(DropsCaches):
         return rows if self.shares is None else rows._replace(stats=row_sums(self.matrix, self.shares))
 
     @cached_property
-    def _tables(self) -> dict[type, engine.Table]:
+    def _tables(self) -> dict[type, engine.CentreTable]:
         return {}
 
-    def _arguments(self, points: "Points") -> tuple:
+    def _arguments(self, points: Points) -> tuple:
         formula, queries = self.space.vector_measure.formula, points.as_queries
         dtype = engine.precision(formula, self._rows, queries)
         if dtype not in self._tables:
@@ -55,10 +57,10 @@ class VectorCentres(DropsCaches):
             )
         return formula, queries, self._tables[dtype], self.space.n_jobs
 
-    def scores(self, points: "Points") -> np.ndarray:
+    def scores(self, points: Points) -> np.ndarray:
         return engine.centre_scores(*self._arguments(points))
 
-    def closest(self, points: "Points") -> tuple[np.ndarray, np.ndarray]:
+    def closest(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
         return engine.closest_centres(*self._arguments(points))
 
 
@@ -66,21 +68,23 @@ class VectorCentres(DropsCaches):
 class Medoids:
     """For each group, the member with the greatest total similarity to the others."""
 
-    members: "Points"
+    members: Points
+
+    stored = ("members",)
 
     @classmethod
-    def of(cls, points: "Points", labels: np.ndarray, k: int) -> Self:
+    def of(cls, points: Points, labels: np.ndarray, k: int) -> Self:
         return cls(points[np.array([rows[_most_central(points[rows])] for rows in group_members(labels, k)])])
 
-    def scores(self, points: "Points") -> np.ndarray:
+    def scores(self, points: Points) -> np.ndarray:
         return self.members.block(points)
 
-    def closest(self, points: "Points") -> tuple[np.ndarray, np.ndarray]:
+    def closest(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
         indices, scores = self.members.nearest(points, k=1)
         return indices[:, 0], np.nan_to_num(scores[:, 0])
 
 
-def _most_central(group: "Points") -> int:
+def _most_central(group: Points) -> int:
     totals = []
     for start, stop in spans(len(group), max(1, _BLOCK_SCORES // len(group))):
         block = group.block(group[start:stop])

@@ -36,6 +36,8 @@ class Layer(DropsCaches):
     terms: list[str] = field(default_factory=list, repr=False)
     surface: dict[str, str] = field(default_factory=dict, repr=False)
 
+    stored = ("terms", "surface")
+
     @cached_property
     def vocabulary(self) -> dict[str, int]:
         return {term: column for column, term in enumerate(self.terms)}
@@ -57,11 +59,13 @@ class Layer(DropsCaches):
 class LayerRows:
     layers: list[sp.csr_array]
 
+    stored = ("layers",)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.layers[0].shape[0], sum(layer.shape[1] for layer in self.layers)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "LayerRows":
+    def __getitem__(self, rows: slice | np.ndarray) -> LayerRows:
         return LayerRows([layer[rows] for layer in self.layers])
 
 
@@ -74,6 +78,8 @@ class ConceptModel:
     n_jobs: int | None
     rules: Any = field(default=None, repr=False)
     layers: list[Layer] = field(default_factory=list, repr=False)
+
+    stored = ("lexicon", "n_jobs", "rules", "layers")
 
     @property
     def terms(self) -> list[str]:
@@ -207,6 +213,8 @@ class LayerCentres:
     """A set summary of each group in each layer."""
 
     summaries: list[Centres]
+
+    stored = ("summaries",)
 
     def scores(self, points: Points) -> np.ndarray:
         assert isinstance(points.measure, CSMTP)

@@ -22,6 +22,8 @@ class SentenceVectors:
     fingerprint: Any = None
     """The model's vector for a fixed sentence, which tells whether the name still means the same model."""
 
+    stored = ("model", "n_jobs", "fingerprint")
+
     @property
     def terms(self) -> list[str]:
         return [f"dimension {column}" for column in range(len(self.fingerprint))]

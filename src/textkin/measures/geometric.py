@@ -62,7 +62,7 @@ class Euclidean(DotMeasure):
     def gap(a: float, b: float) -> float:
         return (a - b) * (a - b)
 
-    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: "Space") -> np.ndarray:
+    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: Space) -> np.ndarray:
         return 2 * stats  # ‖b‖ ≤ ‖a‖ + d, so ‖a‖² + ‖b‖² ≤ 3‖a‖² + 2d²
 
 
@@ -93,10 +93,10 @@ class Manhattan(VectorMeasure):
     def gap(a: float, b: float) -> float:
         return abs(a - b)
 
-    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: "Space") -> np.ndarray:
+    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: Space) -> np.ndarray:
         return 2 * stats
 
-    def centres(self, points: "Points", labels: np.ndarray, k: int) -> Centres:
+    def centres(self, points: Points, labels: np.ndarray, k: int) -> Centres:
         return VectorCentres(points.space, group_medians(points.features, labels, k))
 
 
@@ -144,7 +144,7 @@ class Pearson(DotMeasure):
     def finish(dot: float, x: float, y: float) -> float:
         return dot - x * y
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         # A row with every term may lie far from zero, where the sums cancel. A shift changes no correlation.
         lengths = np.diff(matrix.indptr)
         full = (lengths == matrix.shape[1]) & (lengths == space.n_features) & (lengths > 0)
@@ -153,7 +153,7 @@ class Pearson(DotMeasure):
             matrix = with_values(matrix, matrix.data - per_entry(matrix, shifts))
         return super().prepare(matrix, space)
 
-    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: "Space") -> np.ndarray:
+    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: Space) -> np.ndarray:
         return 5 * (1 + np.abs(stats))
 
     def fits_float32(self, values: np.ndarray, stats: np.ndarray) -> bool:
@@ -175,7 +175,7 @@ class PairwiseAdaptive(VectorMeasure):
     def __post_init__(self) -> None:
         check_whole("n_terms", self.n_terms)
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         values = -matrix.data  # the sign says whether a term is among its row's heaviest
         indptr, room = matrix.indptr.astype(np.int64), min(self.n_terms, max(1, matrix.shape[1]))
 

@@ -38,7 +38,7 @@ class _SetMeasure(VectorMeasure):
     """A mean has its whole group's vocabulary, so a centre is a summary: each term's share and mean."""
 
     def centres_from_sums(
-        self, space: "Space", sums: sp.csr_array, counts: np.ndarray, sizes: np.ndarray
+        self, space: Space, sums: sp.csr_array, counts: np.ndarray, sizes: np.ndarray
     ) -> Centres:
         sums.data /= counts
         return VectorCentres(space, sums, counts / per_entry(sums, sizes))
@@ -57,7 +57,7 @@ class Jaccard(_SetMeasure):
     finish = over_union
     least_cosine = cosine_over_union
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         return np.ones(matrix.nnz), np.diff(matrix.indptr).astype(np.float64)
 
 
@@ -97,7 +97,7 @@ class SMTP(_SetMeasure):
         sigmas = np.sqrt(squares * per_document)
         return {"means": means, "sigmas": np.where(sigmas > _SAME * means, sigmas, 0)}
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         """Values in units of σ, about the term's mean, where float32 loses nothing that matters."""
         sizes = np.diff(matrix.indptr).astype(np.float64)
         if not space.n_features:
@@ -115,7 +115,7 @@ class SMTP(_SetMeasure):
         large = values[np.abs(values) > 200]
         return bool(np.abs(large).max(initial=0) < 2**24 and (large == large.astype(np.float32)).all())
 
-    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: "Space") -> np.ndarray:
+    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: Space) -> np.ndarray:
         return np.full(len(stats), 4.0)
 
     @staticmethod

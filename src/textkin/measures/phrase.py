@@ -28,17 +28,21 @@ class PhraseRows:
     sentences: Sentences
     words: sp.csr_array
 
+    stored = ("sentences", "words")
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.words.shape
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "PhraseRows":
+    def __getitem__(self, rows: slice | np.ndarray) -> PhraseRows:
         return PhraseRows(self.sentences[rows], self.words[rows])
 
 
 @dataclass(eq=False)
 class PhraseModel:
     words: SentenceModel
+
+    stored = ("words",)
 
     @property
     def terms(self) -> list[str]:

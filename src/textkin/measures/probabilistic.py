@@ -20,7 +20,7 @@ _HALF_LOG2_E = 0.5 / math.log(2)
 
 
 class _OnDistributions(VectorMeasure):
-    def averaged(self, points: "Points") -> sp.csr_array:
+    def averaged(self, points: Points) -> sp.csr_array:
         return with_values(points.features, shares_of_total(points.features))
 
 
@@ -35,7 +35,7 @@ class JensenShannon(_OnDistributions):
     metric = "its square root"
     is_distance = by_default = True
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         return shares_of_total(matrix), np.zeros(matrix.shape[0])
 
     @staticmethod
@@ -68,7 +68,7 @@ class HuangKL(VectorMeasure):
     def fits_float32(self, values: np.ndarray, stats: np.ndarray) -> bool:
         return super().fits_float32(values, stats) and bool(values.max(initial=0) < 1e4)
 
-    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: "Space") -> np.ndarray:
+    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: Space) -> np.ndarray:
         return np.full(len(stats), 8 * max(values.max(initial=0), space.learned))
 
     def learn_from(self, total: Total) -> float:
@@ -93,7 +93,7 @@ class ITSim(_OnDistributions):
         weights = Weights.from_tally(n_docs, frequencies, length, "tfidf-plain", None)
         return np.append(weights.idf, weights.unseen_idf)
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         values = shares_of_total(matrix) * space.learned.take(matrix.indices, mode="clip")
         totals = row_sums(matrix, values)
         return values, np.where(totals > 0, totals, np.nan)
@@ -117,10 +117,10 @@ class BM25(VectorMeasure):
         n_docs, frequencies, length = total(tally_counts)
         return Weights.from_tally(int(n_docs), frequencies, float(length), "bm25", None)
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         # The floor keeps a weight from underflowing to 0, which would drop its entry.
         counts = with_values(matrix, np.maximum(matrix.data, 1e-200))
         return space.learned.apply(counts, space.n_jobs).data, np.zeros(matrix.shape[0])
 
-    def as_queries(self, points: "Points") -> Rows:
+    def as_queries(self, points: Points) -> Rows:
         return self.rows(points.features, points.space, super().prepare)

@@ -52,7 +52,7 @@ def _rows(name: str, chosen: Any, n_docs: int) -> np.ndarray:
     try:
         rows = np.asarray(list(chosen))
         return np.arange(n_docs)[rows if rows.size else []].ravel()
-    except (IndexError, TypeError, ValueError):
+    except IndexError, TypeError, ValueError:
         raise InputError(
             f"{name} must be row numbers below {n_docs}, or a mask of that length; got {chosen!r:.40}"
         ) from None

@@ -32,13 +32,15 @@ class Space:
     learned: Any
     n_jobs: int | None
 
+    stored = ("measure", "representation", "from_text", "n_features", "learned", "n_jobs")
+
     @property
     def vector_measure(self) -> VectorMeasure:
         if not isinstance(self.measure, VectorMeasure):
             raise InputError(f"{self.measure} is not a sum over shared terms, which this needs")
         return self.measure
 
-    def encode(self, docs: Any, keep_unseen: bool = False) -> "Points":
+    def encode(self, docs: Any, keep_unseen: bool = False) -> Points:
         """Place new documents. Search keeps unseen terms, as part of a query's size; learners drop them."""
         if isinstance(docs, Points):
             return docs
@@ -61,10 +63,12 @@ class Points(DropsCaches):
     space: Space
     features: Any
 
+    stored = ("space", "features")
+
     def __len__(self) -> int:
         return int(self.features.shape[0])
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Points":
+    def __getitem__(self, rows: slice | np.ndarray) -> Points:
         return Points(self.space, self.features[rows])
 
     @property
@@ -88,22 +92,22 @@ class Points(DropsCaches):
     def index(self) -> Index:
         return self.measure.index(self)
 
-    def under(self, measure: Measure) -> "Points":
+    def under(self, measure: Measure) -> Points:
         """The same features as the training documents of another measure with this representation."""
         return Points(
             replace(self.space, measure=measure, learned=measure.learn(self.features)), self.features
         )
 
-    def nearest(self, queries: "Points | None" = None, k: int = 10) -> Neighbors:
+    def nearest(self, queries: Points | None = None, k: int = 10) -> Neighbors:
         return self.index.nearest((self if queries is None else queries).as_queries, k, queries is None)
 
-    def within(self, queries: "Points | None" = None, *, threshold: float) -> Pairs:
+    def within(self, queries: Points | None = None, *, threshold: float) -> Pairs:
         """Pairs (query, document) at least this similar, or at most this far; each pair once without queries."""
         return self.index.within(
             (self if queries is None else queries).as_queries, threshold, queries is None
         )
 
-    def block(self, queries: "Points | None" = None) -> np.ndarray:
+    def block(self, queries: Points | None = None) -> np.ndarray:
         """All scores: a row per query and a column per document."""
         return self.index.block((self if queries is None else queries).as_queries)
 

@@ -44,6 +44,8 @@ class NodeModel(DropsCaches):
     states: Any = field(default=None, repr=False)
     idf: Any = field(default=None, repr=False)
 
+    stored = ("words", "max_df", "sentences", "states", "idf")
+
     @cached_property
     def _automaton(self) -> Automaton:
         return Automaton(self.sentences)

@@ -41,6 +41,8 @@ class TopicModel:
     paths: Any = field(default=None, repr=False)
     """Sorted, each as topic · 2³² + child; a topic by itself is its own child."""
 
+    stored = ("words", "n_topics", "paths")
+
     @property
     def terms(self) -> Sequence[str]:
         def spell(column: int) -> str:
@@ -82,6 +84,8 @@ class PathModel(DropsCaches):
     """Each text lists its own paths. A path brings those above it."""
 
     terms: list[str] = field(default_factory=list, repr=False)
+
+    stored = ("terms",)
 
     @cached_property
     def vocabulary(self) -> dict[str, int]:

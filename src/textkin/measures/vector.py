@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.engine.centres import RunningSums, Table, closest_centres, precision
+from textkin.engine.centres import CentreTable, RunningSums, closest_centres, precision
 from textkin.engine.formula import Formula, product
 from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.index import VectorIndex
@@ -76,11 +76,11 @@ class VectorMeasure(Measure):
             least_cosine=vars(kind).get("least_cosine"),
         )
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         """The value that `term` sees for each stored entry, and each row's statistic (NaN: matches nothing)."""
         return matrix.data, row_sums(matrix, np.broadcast_to(type(self).row(matrix.data), matrix.data.shape))
 
-    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: "Space") -> np.ndarray:
+    def magnitudes(self, values: np.ndarray, stats: np.ndarray, space: Space) -> np.ndarray:
         """See `Rows.magnitudes`."""
         return np.full(len(stats), float(np.isfinite(self.bounds).all()))
 
@@ -88,7 +88,7 @@ class VectorMeasure(Measure):
         """Whether float32 may screen. We know how our own formulas round, but not a user's."""
         return self.formula.is_built_in and not count_outside(values, 1e-8, 1e8)
 
-    def rows(self, matrix: sp.csr_array, space: "Space", prepare: Any = None) -> Rows:
+    def rows(self, matrix: sp.csr_array, space: Space, prepare: Any = None) -> Rows:
         values, stats = (prepare or self.prepare)(matrix, space)
         blank = np.isnan(stats)
         stats = np.where(blank, 0.0, stats)
@@ -119,27 +119,27 @@ class VectorMeasure(Measure):
             )
         return matrix
 
-    def is_blank(self, points: "Points") -> np.ndarray:
+    def is_blank(self, points: Points) -> np.ndarray:
         return points.rows.blank
 
-    def index(self, corpus: "Points") -> VectorIndex:
+    def index(self, corpus: Points) -> VectorIndex:
         return VectorIndex(corpus.rows, corpus.space.n_features, self.formula, corpus.space.n_jobs)
 
-    def as_queries(self, points: "Points") -> Rows:
+    def as_queries(self, points: Points) -> Rows:
         return points.rows
 
-    def averaged(self, points: "Points") -> sp.csr_array:
+    def averaged(self, points: Points) -> sp.csr_array:
         """The rows whose mean is a centre."""
         return points.features
 
-    def centres(self, points: "Points", labels: np.ndarray, k: int) -> Centres:
+    def centres(self, points: Points, labels: np.ndarray, k: int) -> Centres:
         return self._centres_of(self.averaged(points), points.space, labels, k)
 
-    def _centres_of(self, matrix: sp.csr_array, space: "Space", labels: np.ndarray, k: int) -> Centres:
+    def _centres_of(self, matrix: sp.csr_array, space: Space, labels: np.ndarray, k: int) -> Centres:
         return self.centres_from_sums(space, *group_sums(matrix, labels, k), group_sizes(labels, k))
 
     def centres_from_sums(
-        self, space: "Space", sums: sp.csr_array, counts: np.ndarray, sizes: np.ndarray
+        self, space: Space, sums: sp.csr_array, counts: np.ndarray, sizes: np.ndarray
     ) -> Centres:
         """From `group_sums`, which it may overwrite, and `group_sizes`."""
         sums.data /= per_entry(sums, sizes)
@@ -154,7 +154,7 @@ class VectorMeasure(Measure):
     def has_mean_centres(self) -> bool:
         return self.has_summed_centres and type(self).centres_from_sums is VectorMeasure.centres_from_sums
 
-    def contrasted_centres(self, points: "Points", labels: np.ndarray, k: int, gamma: float) -> Centres:
+    def contrasted_centres(self, points: Points, labels: np.ndarray, k: int, gamma: float) -> Centres:
         """max(0, each group's mean - gamma * the mean of the other groups' rows)."""
         if not self.has_mean_centres or points.features.data.min(initial=0) < 0:
             raise InputError(
@@ -168,7 +168,7 @@ class VectorMeasure(Measure):
         means.eliminate_zeros()
         return VectorCentres(points.space, means)
 
-    def reassigner(self, points: "Points", k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    def reassigner(self, points: Points, k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         if not self.has_summed_centres:
             return super().reassigner(points, k)
         matrix = self.averaged(points)
@@ -187,7 +187,7 @@ class DotMeasure(VectorMeasure):
         """From each row's Σa and Σa²: the factor that rescales it, and its statistic."""
         return np.ones_like(squares), squares
 
-    def prepare(self, matrix: sp.csr_array, space: "Space") -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, matrix: sp.csr_array, space: Space) -> tuple[np.ndarray, np.ndarray]:
         scales, stats = self.normalise(*row_moments(matrix, space.n_features), space.n_features)
         values = per_entry(matrix, scales)
         return np.multiply(values, matrix.data, out=values), stats
@@ -196,10 +196,10 @@ class DotMeasure(VectorMeasure):
         """A tiny weight, which embeddings often have, is harmless in a row of ordinary size."""
         return self.formula.is_built_in and not count_outside(stats, 1e-16, 1e16)
 
-    def averaged(self, points: "Points") -> sp.csr_array:
+    def averaged(self, points: Points) -> sp.csr_array:
         return with_values(points.features, points.rows.values)
 
-    def reassigner(self, points: "Points", k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    def reassigner(self, points: Points, k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         formula, space = self.formula, points.space
         sums = RunningSums(points.rows, space.n_features, k, precision(formula, points.rows))
 
@@ -209,7 +209,7 @@ class DotMeasure(VectorMeasure):
 
         return reassign
 
-    def table_of_means(self, sums: RunningSums, labels: np.ndarray) -> Table:
+    def table_of_means(self, sums: RunningSums, labels: np.ndarray) -> CentreTable:
         share = inverse(group_sizes(labels, len(sums.totals)))
         scales, stats = self.normalise(sums.totals * share, sums.squares * share**2, len(sums.table.values))
         sums.table.scales[:], sums.table.stats[:] = scales * share, stats

@@ -49,7 +49,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
 
 
-def run_blocks(work: Callable[[Block], Result], blocks: Iterable[Block], n_jobs: int | None) -> list[Result]:
+def run_blocks[Block, Result](
+    work: Callable[[Block], Result], blocks: Iterable[Block], n_jobs: int | None
+) -> list[Result]:
     """`work(block)` for each block, in order. Short blocks keep Ctrl-C prompt.
 
     A call from inside a block runs in that block's thread.
@@ -99,7 +101,7 @@ class _Stopped(BaseException):
     """Ends a long outer block early, after Ctrl-C or an error in another thread."""
 
 
-def _unless_stopped(work: Callable[[Block], Result], block: Block) -> Result:
+def _unless_stopped[Block, Result](work: Callable[[Block], Result], block: Block) -> Result:
     stop = getattr(_worker, "stop", None)
     if stop and stop.is_set():
         raise _Stopped

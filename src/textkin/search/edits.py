@@ -39,7 +39,7 @@ class Scratch(NamedTuple):
     following: np.ndarray
 
     @classmethod
-    def for_length(cls, longest: int) -> "Scratch":
+    def for_length(cls, longest: int) -> Scratch:
         return cls(*np.empty((4, longest + 1), np.int64))
 
 

@@ -45,7 +45,7 @@ class _Forest(NamedTuple):
     likeliest: np.ndarray
 
     @classmethod
-    def of(cls, n_trees: int, n_docs: int) -> "_Forest":
+    def of(cls, n_trees: int, n_docs: int) -> _Forest:
         drawn = np.random.default_rng(0).random((_DRAWS, n_trees)).argsort(axis=0)[:_DRAWN_DEPTH]
         orders = np.vstack([drawn, _DRAWS + np.indices((_CHECKSUM, n_trees))[0]]).astype(np.uint8)
         n_scored = n_trees // _TREES_PER_SCORE

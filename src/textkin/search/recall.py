@@ -22,7 +22,7 @@ class Found(NamedTuple):
     """Which documents were kept without trying every candidate."""
 
     @classmethod
-    def nothing(cls, n_docs: int) -> "Found":
+    def nothing(cls, n_docs: int) -> Found:
         return cls(np.full(n_docs, -1), np.full(n_docs, np.nan), np.zeros(n_docs, bool))
 
 

@@ -25,6 +25,8 @@ class Saved:
     clusters: Any = None
     """A clusterer's `Profiles`."""
 
+    stored = ("model", "text_columns", "ids", "clusters")
+
 
 def save(model: Any, path: PathLike) -> None:
     """Write a textkin estimator, or a scikit-learn Pipeline of them, to one file.
@@ -77,7 +79,7 @@ def _parse(file: Any, measures: list[type[Measure]], overrides: dict[str, Any], 
         saved = Decoder(blobs, file.seek(0, os.SEEK_END), measures, overrides, bare).build(objects)
         if not (isinstance(saved, Saved) and tag_of(saved.model) and hasattr(saved.model, "fit")):
             raise ValueError("it holds no estimator")
-    except (InputError, MemoryError, ImportError):
+    except InputError, MemoryError, ImportError:
         raise
     except Exception as error:  # zipfile, json, NumPy and SciPy each have many ways to refuse
         reason = " ".join(str(error).split())[:120].replace("File is not a zip file", "its end is missing")

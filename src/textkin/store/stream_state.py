@@ -35,7 +35,7 @@ class Answer(NamedTuple):
     """Whether it founded the cluster."""
 
 
-class Member(NamedTuple):
+class Arrival(NamedTuple):
     cluster: int
     close_pairs: int
     """How many of the cluster's earlier members reached the threshold with it."""
@@ -43,7 +43,7 @@ class Member(NamedTuple):
 
 
 @contextmanager
-def open_state(path: PathLike, settings: dict[str, Any]) -> Iterator["State"]:
+def open_state(path: PathLike, settings: dict[str, Any]) -> Iterator[State]:
     """Lock the state, after creating it if the file is absent or empty. `settings` apply until its first answer."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{path} is not a regular file; name a file to keep the stream's state in")
@@ -98,7 +98,7 @@ class State:
         self._run("PRAGMA synchronous = NORMAL")
         try:
             self.settings = dict(json.loads(self._run("SELECT json FROM settings").fetchone()[0]))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise sqlite3.DatabaseError("its settings are damaged") from None
 
     def by_id(self, id: str) -> tuple[bytes, Answer] | None:
@@ -111,13 +111,13 @@ class State:
         row = self._run("SELECT cluster, score FROM answers WHERE digest = ? LIMIT 1", [digest]).fetchone()
         return row and Answer(row[0], row[1], False)
 
-    def members(self) -> list[Member]:
+    def members(self) -> list[Arrival]:
         members, n_clusters = [], 0
         for row in self._run("SELECT cluster, close_pairs, text FROM members ORDER BY arrival"):
             if tuple(map(type, row)) != (int, int, str) or not 0 <= row[0] <= n_clusters:
                 raise sqlite3.DatabaseError("its clusters are damaged")
             n_clusters += row[0] == n_clusters
-            members.append(Member(*row))
+            members.append(Arrival(*row))
         return members
 
     @contextmanager
@@ -127,7 +127,7 @@ class State:
             self._run("BEGIN")
             yield
 
-    def record(self, id: str, digest: bytes, answer: Answer, member: Member | None) -> None:
+    def record(self, id: str, digest: bytes, answer: Answer, member: Arrival | None) -> None:
         """Call it inside a `transaction`."""
         self._run("INSERT INTO answers VALUES (?, ?, ?, ?, ?)", (id, digest, *answer))
         if member:

@@ -96,8 +96,10 @@ class WordRules:
     stop_words: list[str]
     stem: str | None
 
+    stored = ("language", "stop_words", "stem")
+
     @classmethod
-    def choose(cls, texts: list[str], stop_words: StopWords, stem: Stem) -> "WordRules":
+    def choose(cls, texts: list[str], stop_words: StopWords, stem: Stem) -> WordRules:
         """Check the settings, and detect the language of `texts` if either is "auto"."""
         stem = "auto" if stem is True else None if stem is False else stem
         if stem is not None:

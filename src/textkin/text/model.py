@@ -53,6 +53,25 @@ class TermModel(DropsCaches):
     # After fitting on a matrix: where each of its columns goes, or _PRUNED or _UNSEEN.
     input_columns: np.ndarray | None = field(default=None, init=False, repr=False, compare=False)
 
+    stored = (
+        "weighting",
+        "norm",
+        "stop_words",
+        "stem",
+        "ngram_range",
+        "min_df",
+        "max_df",
+        "max_features",
+        "analyzer",
+        "n_jobs",
+        "terms",
+        "weights",
+        "rules",
+        "pruned_terms",
+        "surface",
+        "input_columns",
+    )
+
     @property
     def language(self) -> str | None:
         """The language detected or named, if any."""

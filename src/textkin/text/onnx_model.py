@@ -76,7 +76,7 @@ def _first_line(error: Exception) -> str:
 
 
 @lru_cache(maxsize=2)
-def _load(folder: Path, modified: int) -> "OnnxModel":
+def _load(folder: Path, modified: int) -> OnnxModel:
     try:
         return OnnxModel(folder)
     except Exception as error:  # ONNX Runtime's errors derive from Exception alone
@@ -86,7 +86,7 @@ def _load(folder: Path, modified: int) -> "OnnxModel":
 _loading = threading.Lock()
 
 
-def load_model(name: str, download: bool) -> "OnnxModel":
+def load_model(name: str, download: bool) -> OnnxModel:
     """The model, shared by the whole process together with the vectors that it has computed."""
     with _loading:
         folder = find_model(name, download)

@@ -27,10 +27,12 @@ class Sentences:
     doc_starts: np.ndarray
     levels: np.ndarray
 
+    stored = ("ids", "sentence_starts", "doc_starts", "levels")
+
     def __len__(self) -> int:
         return len(self.doc_starts) - 1
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Sentences":
+    def __getitem__(self, rows: slice | np.ndarray) -> Sentences:
         sentences, doc_starts = _ranges(self.doc_starts[:-1][rows], self.doc_starts[1:][rows])
         starts = self.sentence_starts
         tokens, sentence_starts = _ranges(starts[sentences], starts[sentences + 1])
@@ -94,6 +96,8 @@ class SentenceModel(DropsCaches):
     surface: dict[str, str] = field(default_factory=dict, repr=False)
     rules: Any = field(default=None, repr=False)
     weights: Any = field(default=None, repr=False)
+
+    stored = ("n_jobs", "terms", "surface", "rules", "weights")
 
     @cached_property
     def vocabulary(self) -> dict[str, int]:

@@ -23,7 +23,7 @@ class Spans(NamedTuple):
     bounds: np.ndarray  # uint32, shape (n, 2)
 
     @classmethod
-    def of(cls, strings: list[str]) -> "Spans":
+    def of(cls, strings: list[str]) -> Spans:
         data = np.frombuffer(("\n".join([*strings, ""]) + " " * PADDING).encode(), np.uint8).copy()
         bounds = np.zeros((len(strings), 2), np.uint32)
         ends = (data == _NEWLINE).nonzero()[0]
@@ -34,10 +34,10 @@ class Spans(NamedTuple):
         lines = self.joined(b"\n").data[: -PADDING - 1]
         return str(lines.data, "utf-8").split("\n") if len(self.bounds) else []
 
-    def take(self, rows: np.ndarray) -> "Spans":
+    def take(self, rows: np.ndarray) -> Spans:
         return Spans(self.data, self.bounds.take(rows, axis=0))
 
-    def joined(self, separator: bytes) -> "Spans":
+    def joined(self, separator: bytes) -> Spans:
         """The same strings in a buffer of their own, each followed by `separator` (one byte or none)."""
         size = int(_total_length(self.bounds)) + len(separator) * len(self.bounds)
         result = Spans(np.zeros(checked_size(size + PADDING), np.uint8), np.empty_like(self.bounds))

@@ -46,6 +46,8 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     model_ : the fitted `TermModel`
     """
 
+    stored = ("model_",)
+
     def __init__(
         self,
         weighting: str = "tfidf",

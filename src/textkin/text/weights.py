@@ -84,14 +84,16 @@ class Weights:
     unseen_idf: float
     mean_length: float
 
+    stored = ("weighting", "norm", "idf", "unseen_idf", "mean_length")
+
     @classmethod
-    def fit(cls, counts: sparse.csr_array, weighting: str = "tfidf", norm: str | None = "l2") -> "Weights":
+    def fit(cls, counts: sparse.csr_array, weighting: str = "tfidf", norm: str | None = "l2") -> Weights:
         return cls.from_tally(*tally_counts(counts), weighting, norm)
 
     @classmethod
     def from_tally(
         cls, n_docs: int, frequencies: np.ndarray, total: float, weighting: str, norm: str | None
-    ) -> "Weights":
+    ) -> Weights:
         """A column that no row uses is weighted as if one did."""
         if weighting not in WEIGHTINGS:
             raise InputError(f"weighting={weighting!r} is not known; use one of {', '.join(WEIGHTINGS)}")

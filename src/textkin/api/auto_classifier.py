@@ -1,0 +1,47 @@
+"""A classifier that needs no settings."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from textkin.api.display import HasPage
+from textkin.learn.classify.auto.classifier import BlendClassifier
+from textkin.learn.classify.base import Classifier
+
+
+class AutoClassifier(BlendClassifier, Classifier, HasPage):
+    """Fits several learners on several views of the documents, and blends them by held-out log loss.
+
+    `effort` is "fast", "normal" or "thorough": an amount of work, so results repeat. `embed` adds members
+    on a sentence model's vectors: True for the default model, or a model's name or folder.
+
+    After `fit`:
+
+    - `validation_proba_`: each training row's probabilities, from members and a blend that learned from
+      neither it nor a copy of it.
+    - `validation_score_`: their accuracy or, for multi-label data, their micro F1.
+    - `members_`: a dict per member with its `view`, `learner`, share of the blend (`weight`) and own
+      held-out `accuracy`; heaviest first. `description_` says the same in a line.
+    """
+
+    takes_multilabel = True
+    measure = "cosine"  # what rows are compared under; so a matrix may be signed
+
+    def predict_proba(self, X: Any, *, client: Any = None) -> np.ndarray:
+        """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
+        return super().predict_proba(X) if client is None else self._on_cluster(client, self.predict_proba, X)
+
+    def predict(self, X: Any, *, client: Any = None) -> Any:
+        return super().predict(X) if client is None else self._on_cluster(client, self.predict, X)
+
+    def _page(self, docs: Any, text: bool) -> str:
+        from textkin.report.pages.train import train_page
+
+        return train_page(self, self.validation_proba_, docs, text)
+
+    def _accepted(self, X: Any, reset: bool) -> Any:
+        docs = self._checked(X, reset)
+        if not reset:
+            check_is_fitted(self, "ensemble_")
+        return docs

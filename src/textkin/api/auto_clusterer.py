@@ -1,0 +1,56 @@
+"""The scikit-learn face of `find_clusters`."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from textkin.api.display import HasPage
+from textkin.learn.cluster.auto.clusterer import EnsembleClusterer
+from textkin.learn.estimator import MeasureEstimator
+
+
+class AutoClusterer(EnsembleClusterer, ClusterMixin, MeasureEstimator, HasPage):
+    """Group documents by topic and name the groups, with nothing to tune.
+
+    Several fast clusterers run at several sizes, and the result is the partition on which they agree.
+    Above 20,000 documents they run on a sample of that size, and the rest then join its clusters.
+    `X` is texts, what `read` returns, or a matrix of counts, weights or signed features.
+
+    Parameters
+    ----------
+    n_clusters : int from 1 to 1,000, or None to have it picked
+        You get fewer, with a warning, only if too few documents differ.
+    random_state : int
+    n_jobs : int or None
+        Threads; None uses every core. The result is the same for any number.
+    embed : False, True, or the name or folder of a sentence model
+        Cluster by the model's vectors as well as by words. It is downloaded on first use.
+
+    Attributes
+    ----------
+    labels_ : each document's cluster, numbered by falling size; -1 for an empty document
+    n_clusters_ : how many clusters there are
+    scores_ : each document's cosine to the centre of its cluster; NaN for an empty document
+    names_ : a short, distinct name for each cluster
+    key_phrases_ : up to ten words and phrases for each cluster, the most telling first
+    typical_ : row numbers of up to five documents for each cluster, the most typical first
+    model_ : the fitted `Clusters`, whose `assign` gives new documents' scores as well
+    """
+
+    measure = "cosine"  # of `scores_`
+
+    def predict(self, X: Any, *, client: Any = None) -> np.ndarray:
+        """Each document's cluster, or -1 if it has no known term. Training documents get `labels_`."""
+        return super().predict(X) if client is None else self._on_cluster(client, self.predict, X)
+
+    def _accepted(self, X: Any, reset: bool) -> Any:
+        if not reset:
+            check_is_fitted(self)
+        return self._checked(X, reset)
+
+    def _page(self, docs: Any, text: bool) -> str:
+        from textkin.report.pages.cluster import cluster_page
+
+        return cluster_page(self, self.model_, docs, text)

@@ -1,1 +1,0 @@
-"""What `train`, `predict` and `stream` do with a corpus and what is stored."""

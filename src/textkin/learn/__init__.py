@@ -1,0 +1,1 @@
+"""The learners: classifiers and clusterers that work under any measure."""

@@ -1,0 +1,153 @@
+"""Members' scores become probabilities through one logistic model, fitted on their held-out scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from textkin.learn.classify.auto.task import Task
+from textkin.runtime.threads import run_blocks
+
+_MOST_CELLS = 1_500_000  # rows × classes that a fit looks at
+_FEW_CELLS = 20_000
+_FEW_ROWS = 20
+# A penalty stays the same as rows are added, so it rules small samples and fades on large ones.
+_WEIGHT_PENALTY = 1.5
+_BIAS_PENALTY = 3.0
+_SPREAD_FLOOR = 0.15
+_CLOSE_CALL = 3.0
+
+
+@dataclass(eq=False)
+class Blend:
+    """Logits are biases + Σ weight·signal, with no negative weight.
+
+    A member gives two signals: its scores, and its scores relative to their spread within the row,
+    which puts long and short documents on one scale.
+    """
+
+    units: np.ndarray
+    """For each member, the usual lead of a row's best score over its mean, and the usual spread."""
+    weights: np.ndarray
+    """A row per member and a column per signal."""
+    biases: np.ndarray
+    doubt: float
+    """The share of probability that is spread evenly, for what no member could have learned."""
+    multilabel: bool
+    bend: tuple[float, float, float] = (1.0, 1.0, 0.0)
+    """For multi-label data, the slope of logits near 0, their slope beyond, and a shift. The many easy
+    negatives would otherwise make close calls look too sure."""
+
+    stored = ("units", "weights", "biases", "doubt", "multilabel", "bend")
+
+    def logits(self, scores: list[np.ndarray]) -> np.ndarray:
+        logits = np.tile(self.biases, (len(scores[0]), 1))
+        for member, units, weights in zip(scores, self.units, self.weights, strict=True):
+            if weights.any():
+                for signal, weight in zip(_signals(member, units, self.multilabel), weights, strict=True):
+                    logits += weight * signal
+        return logits
+
+    def probabilities(self, scores: list[np.ndarray]) -> np.ndarray:
+        logits = self.logits(scores)
+        if self.multilabel:
+            near, far = _near_and_far(logits)
+            return _expit(self.bend[0] * near + self.bend[1] * far + self.bend[2])
+        return (1 - self.doubt) * _softmax(logits) + self.doubt / logits.shape[1]
+
+
+# Importing scipy.special for these two would add a fifteenth to a small `predict`.
+def _expit(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(min=-80)))
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _near_and_far(logits: np.ndarray) -> np.ndarray:
+    near = logits.clip(-_CLOSE_CALL, _CLOSE_CALL)
+    return np.stack([near, logits - near])
+
+
+def _units(scores: np.ndarray) -> tuple[float, float]:
+    lead = (scores.max(axis=1) - scores.mean(axis=1)).mean()
+    return float(max(lead, scores.std(), 1e-4)), float(max(scores.std(axis=1).mean(), 1e-4))
+
+
+def _signals(scores: np.ndarray, units: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
+    lead, spread = units.tolist()
+    centred = (scores - scores.mean(axis=1, keepdims=True)) / lead
+    relative = centred / ((1 - _SPREAD_FLOOR) / spread * scores.std(axis=1, keepdims=True) + _SPREAD_FLOOR)
+    return scores / lead if multilabel else centred, relative
+
+
+def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple[Blend, np.ndarray]:
+    """The blend of held-out `scores` on the `usable` rows, and probabilities from blends that held out
+    each row as well."""
+    units = np.array([_units(member) for member in scores])
+    # A row whose class has no other fold's row stands for the classes that training never met.
+    per_fold = np.array(
+        [task.truth[usable & (task.folds == fold)].sum(axis=0) for fold in range(task.n_folds)]
+    )
+    is_taught = ((per_fold < per_fold.sum(axis=0))[task.folds] & task.truth).any(axis=1) | task.multilabel
+    doubt = min(0.9, (1 + np.count_nonzero(usable & ~is_taught)) / (2 + np.count_nonzero(usable)))
+    rows = np.random.default_rng(task.seed).permutation(np.flatnonzero(usable & is_taught))
+    rows = rows[: max(_MOST_CELLS // task.n_classes, 1000)]
+    parts = task.folds if len(rows) * task.n_classes < _FEW_CELLS else task.folds % 2
+
+    def fit(held_part: int) -> Blend:
+        chosen = rows[parts[rows] != held_part]
+        pairs = [
+            _signals(member[chosen], u, task.multilabel) for member, u in zip(scores, units, strict=True)
+        ]
+        weights, biases = _fit_logistic(np.concatenate(pairs), task.truth[chosen], task.multilabel)
+        blend = Blend(units, weights.reshape(-1, 2), biases, doubt, task.multilabel)
+        if task.multilabel:
+            parted = _near_and_far(blend.logits([member[chosen] for member in scores]).astype(np.float32))
+            slopes, shift = _fit_logistic(parted, task.truth[chosen].reshape(-1, 1), True)
+            blend.bend = float(slopes[0]), float(slopes[1]), float(shift[0])
+        return blend
+
+    final, *others = run_blocks(fit, range(-1, parts.max() + 1), task.n_jobs)
+    probabilities = np.empty(task.truth.shape, np.float32)
+    for part, blend in enumerate(others):
+        probabilities[parts == part] = blend.probabilities([member[parts == part] for member in scores])
+    return final, probabilities
+
+
+def _fit_logistic(signals: np.ndarray, truth: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Weights are drawn towards an even blend, and biases towards their mean."""
+    from scipy import optimize  # slow to import, and predicting does without
+
+    n_signals, n_classes, n_true = len(signals), truth.shape[1], max(np.count_nonzero(truth), 1)
+    signals, targets = signals.reshape(n_signals, truth.size), truth.astype(np.float32)
+    even = (2 + 2 * np.log(n_classes)) / n_signals
+    # L-BFGS needs fewer steps when all its variables have like curvature.
+    stretch = np.sqrt(n_classes) / 2
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, biases = point[:n_signals], point[n_signals:] * stretch
+        logits = (weights.astype(np.float32) @ signals).reshape(truth.shape) + biases.astype(np.float32)
+        if multilabel:
+            errors, totals = _expit(logits), np.logaddexp(0, logits)
+        else:
+            logits -= logits.max(axis=1, keepdims=True)
+            errors = np.exp(logits.clip(min=-40))  # subnormal numbers are slow
+            totals = errors.sum(axis=1, keepdims=True)
+            errors /= totals
+            totals = np.log(totals)
+        errors -= targets
+        uneven, offsets = weights - even, biases - biases.mean()
+        value = totals.sum(dtype=np.float64) - logits[truth].sum(dtype=np.float64)
+        value += (_WEIGHT_PENALTY * uneven @ uneven + _BIAS_PENALTY * offsets @ offsets) / 2
+        by_weight = signals @ errors.ravel() + _WEIGHT_PENALTY * uneven
+        by_bias = (errors.sum(axis=0) + _BIAS_PENALTY * offsets) * stretch
+        return value / n_true, np.concatenate([by_weight, by_bias]) / n_true
+
+    start = np.concatenate([np.full(n_signals, even), np.zeros(n_classes)])
+    # A few unlucky rows are no reason to stop listening to every member.
+    least = even / 2 * max(0, 1 - len(truth) / _FEW_ROWS)
+    bounds = [(least, None)] * n_signals + [(None, None)] * n_classes
+    found = optimize.minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 2e-6, "maxiter": 200}).x
+    return found[:n_signals], found[n_signals:] * stretch

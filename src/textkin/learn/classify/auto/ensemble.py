@@ -1,0 +1,169 @@
+"""Fitted members and their blend: the core of `AutoClassifier`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from textkin.errors import InputError
+from textkin.learn.classify.auto.blend import Blend, fit_blend
+from textkin.learn.classify.auto.recipe import CHARACTERS, EMBEDDING, Plan
+from textkin.learn.classify.auto.similarity import Neighbours, neighbour_scales
+from textkin.learn.classify.auto.task import Sample, Task
+from textkin.learn.classify.auto.views import Standardised, View
+from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thread_count
+from textkin.text.weights import document_frequencies
+
+_BATCH_ROWS = 2048
+_LARGE_VIEW = 20_000_000  # stored values; past this, memory is spent on one view at a time
+_MANY_STRANGERS = 0.25
+
+
+@dataclass(eq=False)
+class Member:
+    view: str
+    learner: str
+    model: Any
+    """None if the blend gave it no weight."""
+    score: float
+    """Its own held-out accuracy; with several labels, how often its best label is a true one."""
+
+    stored = ("view", "learner", "model", "score")
+
+
+@dataclass(eq=False)
+class Ensemble:
+    views: dict[str, View]
+    members: list[Member]
+    blend: Blend
+    priors: np.ndarray
+    recogniser: str | None
+    """The view in which a document must have a term not to be blank."""
+    examples: Neighbours
+    """The training rows in the first view, for explanations."""
+
+    stored = ("views", "members", "blend", "priors", "recogniser", "examples")
+
+    def answer(self, docs: Any, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities and `is_blank` of a list of texts or a canonical matrix."""
+        with single_threaded_blas():
+            parts = run_blocks(self._answer_batch, batches(docs), n_jobs)
+        nothing = np.empty((0, len(self.priors))), np.empty(0, bool)
+        probabilities, blank = map(np.concatenate, zip(nothing, *parts, strict=True))
+        return probabilities, blank
+
+    def _answer_batch(self, docs: Any) -> tuple[np.ndarray, np.ndarray]:
+        rows = {name: view.transform(docs) for name, view in self.views.items()}
+        unused = np.zeros((_size(docs), len(self.priors)), np.float32)
+        scores = [
+            member.model.scores(rows[member.view]) if member.model else unused for member in self.members
+        ]
+        probabilities = self.blend.probabilities(scores)
+        blank = _blank(docs, rows[self.recogniser] if self.recogniser else None)
+        probabilities[blank] = self.priors
+        return probabilities, blank
+
+    def is_blank(self, docs: Any) -> np.ndarray:
+        view = self.views[self.recogniser] if self.recogniser else None
+        parts = [_blank(batch, view.transform(batch) if view else None) for batch in batches(docs)]
+        return np.concatenate([np.empty(0, bool), *parts])
+
+
+def _size(docs: Any) -> int:
+    return len(docs) if isinstance(docs, list) else docs.shape[0]
+
+
+def batches(docs: Any) -> Iterator[Any]:
+    return (docs[start:stop] for start, stop in spans(_size(docs), _BATCH_ROWS))
+
+
+def _blank(docs: Any, recognised: sparse.csr_array | None) -> np.ndarray:
+    if isinstance(docs, list):
+        blank = np.array([not text or text.isspace() for text in docs])
+    else:
+        blank = np.diff(docs.indptr) == 0
+    return blank if recognised is None else blank | (np.diff(recognised.indptr) == 0)
+
+
+def _recogniser(views: dict[str, View], first_rows: sparse.csr_array) -> str | None:
+    """Unknown words make a text blank, unless many training texts, like names, share no word with another."""
+    if EMBEDDING in views:
+        return None
+    shared = first_rows @ (document_frequencies(first_rows) > 1).astype(np.float32)
+    strangers = np.mean(shared[np.diff(first_rows.indptr) > 0] == 0)
+    return CHARACTERS if CHARACTERS in views and strangers > _MANY_STRANGERS else next(iter(views))
+
+
+def _fit_members(
+    samples: dict[str, Sample], plans: list[Plan], n_jobs: int
+) -> list[tuple[Member, np.ndarray]]:
+    """Each member with its held-out scores, in the order of the plans."""
+    jobs = [(plan, name) for plan in plans for name in plan.learners if samples[plan.name].rows.nnz]
+    fitted: list[Any] = [None] * len(jobs)
+
+    def fit(number: int) -> None:
+        plan, name = jobs[number]
+        sample = samples[plan.name]
+        model, scores = plan.learners[name](sample)
+        fitted[number] = Member(plan.name, name, model, _hit_rate(scores, sample.task.truth)), scores
+
+    largest_first = np.argsort([-samples[plan.name].rows.nnz for plan, _ in jobs], kind="stable")
+    run_blocks(fit, largest_first, n_jobs)
+    return fitted
+
+
+def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -> tuple[Ensemble, np.ndarray]:
+    """The ensemble, and each training row's held-out probabilities. Copies share a number in `groups`."""
+    import scipy.linalg  # noqa: F401  (now, so that its BLAS is held to one thread too)
+
+    first, threads = plans[0], thread_count(task.n_jobs)
+    first_rows = first.view.fit_transform(docs)
+    if not first_rows.nnz:
+        raise InputError("no document holds a word to learn from; check that the text is the right column")
+
+    def see(plan: Plan) -> tuple[str, Sample]:
+        rows = first_rows if plan is first else plan.view.fit_transform(docs)
+        return plan.name, Sample(rows, task, plan.min_df)
+
+    with single_threaded_blas():
+        # Whole views and members keep few threads busiest; many threads are better spread over the classes.
+        # An embedding outweighs all the other views together.
+        together = (threads <= 2 or len(task.blocks) <= 2) and plans[-1].name != EMBEDDING
+        together &= first_rows.nnz < _LARGE_VIEW
+        fitted: list[tuple[Member, np.ndarray]] = []
+        for some in [plans] if together else [[plan] for plan in plans[::-1]]:
+            samples: dict[str, Sample] = {}  # frees the last view before the next is made
+            samples.update(run_blocks(see, some[::-1], threads))  # the longest starts first
+            fitted[:0] = _fit_members(samples, some, threads if together else 1)
+        first_sample = samples[first.name]
+        del samples
+        members, scores = map(list, zip(*fitted, strict=True))
+        views = {plan.name: plan.view for plan in plans if any(m.view == plan.name for m in members)}
+        recogniser = _recogniser(views, first_rows)
+        blank = _blank(docs, None if EMBEDDING in views else first_rows)
+        # Copies of a document are one piece of evidence about the members.
+        usable = np.zeros(len(groups), bool)
+        usable[np.unique(groups, return_index=True)[1]] = True
+        blend, probabilities = fit_blend(scores, task, usable & ~blank)
+
+    examples = next(
+        (m.model for m in members if m.view == first.name and isinstance(m.model, Neighbours)), None
+    )
+    if examples is None:
+        scales = neighbour_scales(first_sample, not isinstance(first.view, Standardised))
+        examples = Neighbours.fit(first_sample, scales[-1], slice(None))
+    explainer = members[0]
+    for member, weights in zip(members, blend.weights, strict=True):
+        if not weights.any() and member is not explainer:
+            member.model = None
+    needed = {recogniser, *(member.view for member in members if member.model)}
+    priors = task.truth.mean(axis=0)
+    probabilities[blank] = priors
+    views = {name: view for name, view in views.items() if name in needed}
+    return Ensemble(views, members, blend, priors, recogniser, examples), probabilities
+
+
+def _hit_rate(scores: np.ndarray, truth: np.ndarray) -> float:
+    return float(truth[np.arange(len(truth)), scores.argmax(axis=1)].mean())

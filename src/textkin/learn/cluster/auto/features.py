@@ -1,0 +1,128 @@
+"""The rows that stand for documents, and the several views of them that the ensemble clusters."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from textkin import measures
+from textkin.engine.rows import with_values
+from textkin.errors import InputError
+from textkin.learn.cluster.auto.assign import evidence, scaled
+from textkin.learn.cluster.auto.ensemble import View
+from textkin.learn.cluster.sequential import cosine
+from textkin.text.inputs import as_texts, is_text
+from textkin.text.matrices import as_matrix
+from textkin.text.model import TermModel
+from textkin.text.weights import Weights, document_frequencies
+
+_MOST_TERMS = 30_000
+_EMBEDDING_WEIGHT = 30  # puts differences in cosine on the scale of the words' log odds
+
+
+class Seen(NamedTuple):
+    """Documents as unit rows, and as the counts behind them. A sentence model's columns come last."""
+
+    rows: sp.csr_array
+    counts: sp.csr_array
+
+    def take(self, picked: np.ndarray) -> Seen:
+        return Seen(self.rows[picked], self.counts[picked])
+
+
+@dataclass
+class Features:
+    """Texts and whole numbers get sublinear TF-IDF. Any other matrix is taken as already weighted."""
+
+    terms: TermModel | None  # None after fitting on a matrix
+    n_inputs: int
+    columns: np.ndarray  # those of the matrix that hold anything
+    weighting: Weights | None
+    is_signed: bool
+    embedder: Any
+
+    stored = ("terms", "n_inputs", "columns", "weighting", "is_signed", "embedder")
+
+    @classmethod
+    def fit(cls, docs: Any, embed: Any, n_jobs: int | None) -> tuple[Features, Seen]:
+        terms = TermModel("tf", None, "auto", "auto", n_jobs=n_jobs) if is_text(docs) else None
+        embedder = vectors = None
+        if embed:
+            if not terms:
+                raise InputError("embed needs texts, but the documents are a matrix; leave embed out")
+            embedder = (measures.Embedding() if embed is True else measures.Embedding(embed)).representation(
+                n_jobs
+            )
+            vectors = embedder.fit_transform(docs)
+        counts = terms.fit_transform(docs) if terms else as_matrix(docs)
+        n_inputs, columns = counts.shape[1], np.flatnonzero(document_frequencies(counts))
+        counts = counts[:, columns] if len(columns) < n_inputs else counts
+        is_signed = not terms and bool((counts.data < 0).any())
+        is_counted = terms or not (is_signed or (counts.data % 1).any())
+        weighting = Weights.fit(counts, "sublinear") if is_counted else None
+        features = cls(terms, n_inputs, columns, weighting, is_signed, embedder)
+        return features, Seen(features._rows(counts, vectors, n_jobs), counts)
+
+    def transform(self, docs: Any, n_jobs: int | None = None) -> sp.csr_array:
+        """Unit rows for new documents."""
+        if self.terms:
+            docs = as_texts(docs) if is_text(docs) else docs
+            counts = self.terms.transform(docs)
+            return self._rows(counts, self.embedder.transform(docs) if self.embedder else None, n_jobs)
+        if is_text(docs):
+            raise InputError("got texts, but the model was fitted on a matrix; pass a matrix like that one")
+        matrix = as_matrix(docs)
+        if matrix.shape[1] != self.n_inputs:
+            raise InputError(f"the matrix has {matrix.shape[1]} columns; the fitted one had {self.n_inputs}")
+        return self._rows(matrix[:, self.columns], None, n_jobs)
+
+    def _rows(self, counts: sp.csr_array, vectors: sp.csr_array | None, n_jobs: int | None) -> sp.csr_array:
+        rows = self.weighting.apply(counts, n_jobs) if self.weighting else scaled(counts)
+        return rows if vectors is None else scaled(sp.hstack([rows, scaled(vectors)], "csr"))
+
+    def weights(self, totals: sp.csr_array) -> sp.csr_array:
+        """From each cluster's sum of rows, the weights that score a row against it."""
+        if self.embedder:
+            words, vectors = totals[:, : self.n_inputs], totals[:, self.n_inputs :]
+            return sp.hstack([evidence(words), _EMBEDDING_WEIGHT * scaled(vectors)], "csr")
+        return scaled(totals) if self.is_signed else evidence(totals)
+
+    def views(self, seen: Seen) -> tuple[np.ndarray, list[View]]:
+        """Which documents share a term with another, and the views of those."""
+        frequencies = document_frequencies(seen.counts)
+        n_shared = min(_MOST_TERMS, int(np.count_nonzero(frequencies > 1)))
+        shared = np.sort(np.argsort(-frequencies, kind="stable")[:n_shared])
+        counts = seen.counts[:, shared]
+        kept = np.flatnonzero(np.diff(counts.indptr))
+        dense = []
+        if self.embedder:
+            vectors = scaled(seen.rows[:, self.n_inputs :])
+            embedded = np.flatnonzero(np.diff(vectors.indptr))
+            if 2 * len(kept) < len(embedded):  # so few words are shared that only the model can tell
+                return embedded, _signed_views(vectors[embedded])
+            kept = np.intersect1d(kept, embedded)
+            dense = _signed_views(vectors[kept])
+        counts = counts[kept]
+        if self.is_signed:
+            return kept, _signed_views(scaled(counts))
+        damped, weighted = np.sqrt(counts.data), counts.data
+        if self.weighting:
+            damped = 1 + np.log(counts.data)
+            weighted = counts.data * self.weighting.idf[shared][counts.indices]
+        return kept, [
+            *dense,
+            View(scaled(counts, 1), None),
+            View(scaled(with_values(counts, damped), 1), None),
+            View(scaled(with_values(counts, weighted)), cosine),
+        ]
+
+
+def _signed_views(rows: sp.csr_array) -> list[View]:
+    """Dense rows often share one direction, which hides their differences, so they are also centred."""
+    view = View(rows, cosine)
+    if 2 * rows.nnz > rows.shape[0] * rows.shape[1]:
+        centred = scaled(sp.csr_array(rows.toarray() - rows.mean(axis=0)))
+        if np.diff(centred.indptr).all():
+            return [view, View(centred, cosine)]
+    return [view, view]

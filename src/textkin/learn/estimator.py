@@ -1,0 +1,63 @@
+"""What every scikit-learn estimator here does with its input."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from textkin import distributed
+from textkin.measures.lookup import get_measure
+from textkin.measures.space import Points, Space, fit_points, unwrap
+from textkin.runtime.caches import DropsCaches
+from textkin.text.inputs import is_text
+from textkin.text.matrices import check_structure
+
+
+class MeasureEstimator(DropsCaches, BaseEstimator):
+    """Takes texts, what `read` returns, a matrix, or `Points` that are already under a measure."""
+
+    measure: Any
+    vectorizer: Any
+    n_jobs: int | None
+    space_: Space
+
+    stored: ClassVar[tuple[str, ...]] = ("space_", "n_features_in_", "feature_names_in_")
+
+    def _fit_points(self, docs: Any) -> Points:
+        points = fit_points(self._checked(docs, reset=True), self.measure, self.vectorizer, self.n_jobs)
+        self.space_ = points.space
+        return points
+
+    def _encode(self, docs: Any) -> Points:
+        if not hasattr(self, "space_"):  # scikit-learn's own test is too slow for every call
+            check_is_fitted(self, "space_")
+        return self.space_.encode(self._checked(docs, reset=False))
+
+    def _on_cluster(self, client: Any, method: Any, docs: Any) -> Any:
+        """`client` is a Dask client or a scheduler's address. Each worker gets a copy of the model."""
+        check_is_fitted(self)
+        return distributed.by_parts(client, method, self._checked(docs, reset=False))
+
+    def _checked(self, docs: Any, reset: bool) -> Any:
+        docs = unwrap(docs)
+        for name in ("n_features_in_", "feature_names_in_") if reset else ():
+            self.__dict__.pop(name, None)  # left by an earlier fit on a matrix
+        if hasattr(docs, "__array__") and not hasattr(docs, "shape"):
+            docs = np.asarray(docs)
+        is_numeric = isinstance(docs, np.ndarray) and docs.dtype.kind in "fiu" and docs.size > 0
+        if isinstance(docs, Points) or (is_text(docs) and not is_numeric):
+            return docs
+        if sp.issparse(docs):
+            check_structure(docs)
+        # Finiteness is left to the engine, whose message names the row.
+        return validate_data(
+            self, docs, reset=reset, accept_sparse=True, dtype=np.float64, ensure_all_finite=False
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = not get_measure(self.measure).signed
+        return tags
