@@ -27,3 +27,16 @@ def check_number(name: str, value: Any, lowest: float = -math.inf, highest: floa
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in list(choices):
         raise InputError(f"{name} must be one of {', '.join(map(str, choices))}; got {value!r}")
+
+
+def check_seed(seed: Any, name: str = "random_state") -> int:
+    """A whole number below 2³². None, a RandomState or a Generator has one drawn for it."""
+    import numpy as np
+
+    if isinstance(seed, np.random.Generator):
+        return int(seed.integers(2**31))
+    if seed is None or isinstance(seed, np.random.RandomState):
+        return int((seed or np.random).randint(2**31))
+    if check_whole(name, seed, 0) >= 2**32:
+        raise InputError(f"{name} must be below {2**32:,}; got {seed!r}")
+    return int(seed)

@@ -6,14 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from textkin.engine.rows import per_entry
+from textkin.learn.answers import N_EXAMPLES, N_TERMS, Reasons
 from textkin.measures.embedding import Embedding
 from textkin.measures.space import Points
 
-N_TERMS, N_EXAMPLES = 5, 3
 _N_SEARCHED = 50
-
-Reasons = list[tuple[list[str], list[int]]]
-"""For each document, terms and training rows, the most telling first."""
 
 
 def find_reasons(model: Any, docs: Any, classes: np.ndarray) -> Reasons:
