@@ -6,7 +6,7 @@ from common import DATA
 from sklearn.metrics import normalized_mutual_info_score
 
 import textkin as tk
-from textkin.measures.space import fit_points
+from textkin.measures.fitting import fit_points
 
 MEASURES = [
     *["cosine", "dice", "euclidean", "fuzzy", "it-sim", "jaccard", "jensen-shannon", "manhattan"],

@@ -12,7 +12,7 @@ from sklearn.metrics import silhouette_score
 
 import textkin as tk
 from textkin.evaluate.label_free import N_NEIGHBORS, agreement
-from textkin.measures.space import fit_points
+from textkin.measures.fitting import fit_points
 from textkin.text.model import TermModel
 
 TEXTS = ["r8", "r52", "webkb", "20ng", "bbc", "banking77", "thucnews-titles", "reddit-selfposts"]

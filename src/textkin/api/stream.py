@@ -19,7 +19,7 @@ from textkin.errors import InputError
 from textkin.evaluate.histograms import default_threshold
 from textkin.learn.cluster.histogram_rule import HistogramClusters
 from textkin.learn.cluster.stream_index import GrowingIndex
-from textkin.measures.space import fit_points
+from textkin.measures.fitting import fit_points
 from textkin.store.stream_state import Answer, Arrival, State
 from textkin.text.language import WordRules, detect_language, stop_lists
 from textkin.text.scripts import fold

@@ -19,8 +19,9 @@ from textkin.engine.tiles import aligned_zeros
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.centres import Centres
+from textkin.measures.fitting import representation_for
 from textkin.measures.lookup import get_measure
-from textkin.measures.space import Points, Space, representation_for
+from textkin.measures.space import Points, Space
 from textkin.measures.vector import DotMeasure, VectorMeasure
 from textkin.text.model import TermModel
 

@@ -4,10 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 
-_OPTIONS: Any = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}, "_nrt": False}
+from textkin.engine.intrinsics import compiled_as
 
 
 def log(x: Any) -> Any:
@@ -21,10 +19,10 @@ def exp(x: Any) -> Any:
 
 
 def _layout(x: Any) -> tuple[Any, Any, int]:
-    return (np.float32, np.int32, 23) if x == types.float32 else (np.float64, np.int64, 52)
+    return (np.float32, np.int32, 23) if str(x) == "float32" else (np.float64, np.int64, 52)
 
 
-@overload(log, jit_options=_OPTIONS, strict=False)
+@compiled_as(log)
 def _log(x: Any) -> Any:
     real, whole, fraction_bits = _layout(x)
     root_half = real(math.sqrt(0.5)).view(whole)
@@ -45,7 +43,7 @@ def _log(x: Any) -> Any:
     return compute
 
 
-@overload(exp, jit_options=_OPTIONS, strict=False)
+@compiled_as(exp)
 def _exp(x: Any) -> Any:
     real, whole, fraction_bits = _layout(x)
     limit = real(80 if real is np.float32 else 700)

@@ -37,7 +37,7 @@ _QUERY_BLOCK = 512
 _BLAS_TILE = 1024
 _DENSE_SHARE = 0.25
 _FEW_TOUCHED = 0.1
-_SMALLEST_WAVE = 1024
+_SMALLEST_BATCH = 1024
 _WORTH_MIRRORING = 2**17  # entries; in a smaller join the bookkeeping costs more than it saves
 _LOOKUP_SHARE = 64  # a table over all terms pays for itself from one query term per this many
 
@@ -72,12 +72,12 @@ def _drain(keep: Any, arguments: TileArguments, settings: tuple[Any, ...], kind:
 
 
 def _offer_tiles(
-    own: bool, leaders: top_k.Leaders, mirror_below: int, block: slice, tiles: Iterator[TileArguments]
+    own: bool, heaps: top_k.Heaps, mirror_below: int, block: slice, tiles: Iterator[TileArguments]
 ) -> list[top_k.Mirrored]:
     found = []
     for one in tiles:
         size = one.tile.size + 2**13 if mirror_below else 0
-        found += _drain(top_k.keep_nearest, one, (own, leaders, mirror_below), top_k.Mirrored, size)
+        found += _drain(top_k.keep_nearest, one, (own, heaps, mirror_below), top_k.Mirrored, size)
     return found
 
 
@@ -101,10 +101,10 @@ class VectorIndex:
 
     def _scan_nearest(self, queries: Rows, k: int, own: bool) -> Neighbors:
         # Short texts touch few documents, so float64 from the start is cheaper than scoring twice.
-        leaders = self._leaders(queries, k, own, np.float64 if self._is_short else self._precision(queries))
-        keys, indices = leaders.best_keys, leaders.best_rows
-        if (tied := leaders.close_calls > top_k.MOST_CLOSE_CALLS + k).any():
-            again = self._leaders(queries._replace(blank=~tied), k, own, np.float64)
+        heaps = self._fill_heaps(queries, k, own, np.float64 if self._is_short else self._precision(queries))
+        keys, indices = heaps.best_keys, heaps.best_rows
+        if (tied := heaps.close_calls > top_k.MOST_CLOSE_CALLS + k).any():
+            again = self._fill_heaps(queries._replace(blank=~tied), k, own, np.float64)
             keys[tied], indices[tied] = again.best_keys[tied], again.best_rows[tied]
         if self.formula.is_distance and self.formula.unrelated < np.inf:
             keys[(indices < 0) & ~queries.blank[:, None]] = self.formula.key(self.formula.unrelated)
@@ -112,17 +112,17 @@ class VectorIndex:
         keys[indices < 0] = np.nan
         return Neighbors(indices, self.formula.to_scores(keys))
 
-    def _leaders(self, queries: Rows, k: int, own: bool, dtype: type) -> top_k.Leaders:
+    def _fill_heaps(self, queries: Rows, k: int, own: bool, dtype: type) -> top_k.Heaps:
         code, screens = compile_formula(self.formula, dtype), dtype is np.float32
-        leaders = top_k.no_leaders(queries.size, k, dtype, screens)
+        heaps = top_k.new_heaps(queries.size, k, dtype, screens)
         is_long = len(queries.terms) > _WORTH_MIRRORING and not self._is_short
         if own and queries is self.rows and is_long and self.formula.symmetric:
-            self._join_with_itself(leaders, dtype)
+            self._join_with_itself(heaps, dtype)
         else:
             tiles = self._tiles_in(dtype)
             if self._is_short and self.formula.favours_small_stats and queries.values.min(initial=1) > 0:
                 tiles = [with_reserves(tile, k + own) for tile in tiles]
-            self._scan(queries, dtype, partial(_offer_tiles, own, leaders, 0), tiles=tiles)
+            self._scan(queries, dtype, partial(_offer_tiles, own, heaps, 0), tiles=tiles)
 
         def decide(span: tuple[int, int]) -> None:
             lengths = np.diff(queries.indptr[span[0] : span[1] + 1])
@@ -130,25 +130,25 @@ class VectorIndex:
             places, room = np.zeros(self.n_terms * by_lookup, np.uint32), lengths.max() + 1
             shared = np.empty(room, np.uint32), np.empty(room), np.empty(room)
             top_k.decide(
-                code, queries, *span, self.rows, leaders, np.empty((self.formula.n_sums, 1)), places, shared
+                code, queries, *span, self.rows, heaps, np.empty((self.formula.n_sums, 1)), places, shared
             )
 
         run_blocks(decide, spans(queries.size, _QUERY_BLOCK), self.n_jobs)
-        return leaders
+        return heaps
 
-    def _join_with_itself(self, leaders: top_k.Leaders, dtype: type) -> None:
-        """Score each pair once: a wave of rows meets itself and the earlier rows, which then hear of it."""
+    def _join_with_itself(self, heaps: top_k.Heaps, dtype: type) -> None:
+        """Score each pair once: a batch of rows meets itself and the earlier rows, which then hear of it."""
         code, tiles = compile_formula(self.formula, dtype), self._tiles_in(dtype)
-        wave = max(_SMALLEST_WAVE, self.rows.size // 32)
-        height = min(_QUERY_BLOCK, -(-wave // 8))
+        batch = max(_SMALLEST_BATCH, self.rows.size // 32)
+        height = min(_QUERY_BLOCK, -(-batch // 8))
         for number, whole in enumerate(tiles):
-            for first, part in growing(whole, self.rows, wave):
+            for first, part in growing(whole, self.rows, batch):
                 blocks = [(first + a, first + b) for a, b in spans(part.first + part.size - first, height)]
-                keep = partial(_offer_tiles, True, leaders, first)
+                keep = partial(_offer_tiles, True, heaps, first)
                 for found in self._scan(self.rows, dtype, keep, blocks=blocks, tiles=[*tiles[:number], part]):
                     for mirrored in found:
                         top_k.admit_mirrored(
-                            code, self.rows, mirrored, leaders, np.empty((self.formula.n_sums, 1))
+                            code, self.rows, mirrored, heaps, np.empty((self.formula.n_sums, 1))
                         )
 
     def within(self, queries: Rows, threshold: float, own: bool) -> Pairs:

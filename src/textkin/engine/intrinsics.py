@@ -21,6 +21,12 @@ LANES = 32
 RANK_LANES = 16
 
 
+def compiled_as(function: Any) -> Any:
+    """Decorate a function from argument types to the code that kernels inline in place of `function`."""
+    options = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}, "_nrt": False}
+    return extending.overload(function, jit_options=options, strict=False)
+
+
 @intrinsic
 def call(_: Any, address: Any, arguments: Any) -> Any:
     """Call a `callback` that returns float64. One cached kernel can then serve every measure."""
@@ -223,3 +229,40 @@ def best_product(_: Any, left: Any, right: Any) -> Any:
         return context.make_tuple(builder, both, [builder.extract_element(best, cgutils.int32_t(0)), first])
 
     return both(left, right), generate
+
+
+@intrinsic
+def from_halves(_: Any, halves: Any, like: Any) -> Any:
+    """Finite float16 bits as float32. LLVM's own conversion needs a library that Numba lacks on some CPUs."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole, real = ir.VectorType(ir.IntType(32), LANES), values[1].type
+        bits = builder.zext(values[0], whole)
+        size = builder.and_(bits, whole([0x7FFF] * LANES))
+        normal = builder.add(builder.shl(size, whole([13] * LANES)), whole([112 << 23] * LANES))
+        tiny = builder.fmul(builder.sitofp(size, real), real([2.0**-24] * LANES))
+        is_tiny = builder.icmp_signed("<", size, whole([0x400] * LANES))
+        sign = builder.shl(builder.xor(bits, size), whole([16] * LANES))
+        wide = builder.select(is_tiny, builder.bitcast(tiny, whole), normal)
+        return builder.bitcast(builder.or_(wide, sign), real)
+
+    return like(halves, like), generate
+
+
+@intrinsic(prefer_literal=True)
+def load_repeated(_: Any, array: Any, offset: Any, count: Any, like: Any) -> Any:
+    """A constant `count` of values from a flat offset, over and over."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        vector = ir.VectorType(ir.FloatType(), count.literal_value)
+        some = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+        places = [lane % count.literal_value for lane in range(LANES)]
+        return builder.shuffle_vector(some, some, ir.VectorType(ir.IntType(32), LANES)(places))
+
+    return like(array, offset, count, like), generate
+
+
+@intrinsic
+def multiply_lanes(_: Any, left: Any, right: Any) -> Any:
+    return left(left, right), lambda context, builder, signature, values: builder.fmul(*values)

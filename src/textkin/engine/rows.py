@@ -8,6 +8,23 @@ import scipy.sparse as sp
 from textkin.runtime.jit import inlined, kernel
 
 
+class Csr(NamedTuple):
+    """A CSR matrix in the types that kernels take. Unsigned indices spare Numba its test for negative ones."""
+
+    indptr: np.ndarray
+    terms: np.ndarray
+    values: np.ndarray
+    n_terms: int
+
+    @classmethod
+    def of(cls, matrix: sp.csr_array, dtype: type = np.float32) -> Csr:
+        """It shares the matrix's arrays where their types allow."""
+        terms = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+        return cls(
+            matrix.indptr.astype(np.uint64), terms, matrix.data.astype(dtype, copy=False), matrix.shape[1]
+        )
+
+
 class Rows(NamedTuple):
     """A CSR matrix whose values a measure has prepared, with what it knows about each row."""
 

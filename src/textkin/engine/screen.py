@@ -34,13 +34,13 @@ _DEPTH = 8
 _GROUP = _DEPTH * LANES
 
 
-class Board(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working space. `places` is zeros between queries."""
 
     sums: Sums
-    peaks: np.ndarray
+    maxima: np.ndarray
     """The greatest of each _DEPTH sums that lie LANES apart."""
-    piles: np.ndarray
+    buckets: np.ndarray
     masks: np.ndarray
     mask_starts: np.ndarray
     rows: np.ndarray
@@ -50,12 +50,12 @@ class Board(NamedTuple):
     weights: np.ndarray
 
 
-def new_board(width: int, n_terms: int) -> Board:
-    peaks, piles = aligned_zeros((2, width // _DEPTH), np.uint16)
+def new_workspace(width: int, n_terms: int) -> Workspace:
+    maxima, buckets = aligned_zeros((2, width // _DEPTH), np.uint16)
     masks, mask_starts = np.empty((2, width // STEP + 1), np.uint64)
     rows, keys = (aligned_zeros((1, width + STEP), dtype)[0] for dtype in (np.int64, np.float64))
     places, weights = np.zeros(n_terms + 1, np.uint16), np.zeros(MOST_TERMS + 1)
-    return Board(new_sums(width), peaks, piles, masks, mask_starts, rows, keys, places, weights)
+    return Workspace(new_sums(width), maxima, buckets, masks, mask_starts, rows, keys, places, weights)
 
 
 @inlined
@@ -71,45 +71,45 @@ def _pack(sums: Any, count: int) -> int:
 
 
 @inlined
-def _mark_peaks(rough: Any, width: int, board: Any, k: int) -> int:
-    """Fill `board.peaks`, and return a number that k of the sums exceed; 0 if k is 0.
+def _mark_maxima(rough: Any, width: int, work: Any, k: int) -> int:
+    """Fill `work.maxima`, and return a number that k of the sums exceed; 0 if k is 0.
 
-    Deal the sums into piles. If k piles hold a sum above x, so does the whole tile.
+    Split the sums into buckets. If k buckets hold a sum above x, so does the whole tile.
     """
-    piles, n_piles, pile = board.piles, min(MASK_BITS * (k // 16 + 1), len(board.piles)), 0
-    for i in range(0, n_piles, LANES):
-        store_lanes(piles, i, same_lanes(np.uint16(0)))
+    buckets, n_buckets, bucket = work.buckets, min(MASK_BITS * (k // 16 + 1), len(work.buckets)), 0
+    for i in range(0, n_buckets, LANES):
+        store_lanes(buckets, i, same_lanes(np.uint16(0)))
     for group in range(width // _GROUP):
-        peak = load_lanes(rough, group * _GROUP)
+        maximum = load_lanes(rough, group * _GROUP)
         for step in range(1, _DEPTH):
-            peak = larger(peak, load_lanes(rough, group * _GROUP + step * LANES))
-        store_lanes(board.peaks, group * LANES, peak)
-        store_lanes(piles, pile, larger(peak, load_lanes(piles, pile)))
-        pile = pile + LANES if pile + LANES < n_piles else 0
+            maximum = larger(maximum, load_lanes(rough, group * _GROUP + step * LANES))
+        store_lanes(work.maxima, group * LANES, maximum)
+        store_lanes(buckets, bucket, larger(maximum, load_lanes(buckets, bucket)))
+        bucket = bucket + LANES if bucket + LANES < n_buckets else 0
     floor = 0
     for bit in range(15 if k else 0, 5, -1):
         count = 0
-        for chunk in range(0, n_piles, MASK_BITS):
-            count += count_bits(above(piles, chunk, floor + (1 << bit)))
+        for chunk in range(0, n_buckets, MASK_BITS):
+            count += count_bits(above(buckets, chunk, floor + (1 << bit)))
         floor += (count >= k) << bit
     return floor
 
 
 @inlined
-def _list_above(rough: Any, width: int, bar: Any, board: Any) -> Any:
-    """List in `board.rows` the places of the sums above the bar. No branch depends on a single sum."""
-    masks, mask_starts, found = board.masks, board.mask_starts, board.rows
-    n_masks = n_peaks = count = at = np.uint64(0)
+def _list_above(rough: Any, width: int, bar: Any, work: Any) -> Any:
+    """List in `work.rows` the places of the sums above the bar. No branch depends on a single sum."""
+    masks, mask_starts, found = work.masks, work.mask_starts, work.rows
+    n_masks = n_maxima = count = at = np.uint64(0)
     for chunk in range(0, width // _DEPTH, MASK_BITS):
-        mask = above(board.peaks, chunk, bar)
+        mask = above(work.maxima, chunk, bar)
         masks[n_masks], mask_starts[n_masks] = mask, chunk
         n_masks += np.uint64(mask != 0)
-        n_peaks += np.uint64(count_bits(mask))
-    for _ in range(n_peaks):
+        n_maxima += np.uint64(count_bits(mask))
+    for _ in range(n_maxima):
         bit, rest = pop_lowest(masks[at])
-        peak, masks[at] = np.int64(mask_starts[at]) + bit, rest
+        maximum, masks[at] = np.int64(mask_starts[at]) + bit, rest
         at += np.uint64(rest == 0)
-        place = np.uint64((peak & -LANES) * _DEPTH + (peak & (LANES - 1)))
+        place = np.uint64((maximum & -LANES) * _DEPTH + (maximum & (LANES - 1)))
         for _ in range(_DEPTH):
             found[count] = place
             count += np.uint64(rough[place] > bar)
@@ -118,20 +118,20 @@ def _list_above(rough: Any, width: int, bar: Any, board: Any) -> Any:
 
 
 @inlined
-def _known_entries(queries: Any, q: int, board: Any) -> tuple[Any, Any]:
-    start, stop = queries.indptr[q], end_of_known(queries, q, len(board.places) - 1)
+def _known_entries(queries: Any, q: int, work: Any) -> tuple[Any, Any]:
+    start, stop = queries.indptr[q], end_of_known(queries, q, len(work.places) - 1)
     return queries.terms[start:stop], queries.values[start:stop]
 
 
 @inlined
-def _pick(terms: Any, weights: Any, tile: Any, board: Any, own: int, k: int, least: float) -> int:
-    """List in `board.rows` each row but `own` that could reach `least` and be among the k best.
+def _pick(terms: Any, weights: Any, tile: Any, work: Any, own: int, k: int, least: float) -> int:
+    """List in `work.rows` each row but `own` that could reach `least` and be among the k best.
 
     Returns their number, or -1 if the rough sums cannot tell.
     """
     if len(terms) > MOST_TERMS:
         return -1
-    sums = board.sums
+    sums = work.sums
     scale, excess, n_lists, n_columns = weigh(terms, weights, tile, sums)
     touched = add_postings(n_lists, tile, sums)
     add_columns(n_columns, tile, sums)
@@ -141,10 +141,10 @@ def _pick(terms: Any, weights: Any, tile: Any, board: Any, own: int, k: int, lea
     rough, width = (
         (sums.parts, _pack(sums, touched)) if is_packed else (sums.totals, 2 * tile.columns.shape[1])
     )
-    bar = max(_mark_peaks(rough, width, board, k) - excess, least * scale) - n_columns - 1
-    count = _list_above(rough, width, np.int64(min(max(bar, 0.0), 2**16 - 1)), board)
+    bar = max(_mark_maxima(rough, width, work, k) - excess, least * scale) - n_columns - 1
+    count = _list_above(rough, width, np.int64(min(max(bar, 0.0), 2**16 - 1)), work)
     for n in range(np.uint64(count)):
-        board.rows[n] = tile.first + (sums.docs[np.uint64(board.rows[n])] if is_packed else board.rows[n])
+        work.rows[n] = tile.first + (sums.docs[np.uint64(work.rows[n])] if is_packed else work.rows[n])
     for i in range(0 if is_packed else width):
         rough[i] = 0
     for n in range(n_columns if bar < 0 else 0):
@@ -154,30 +154,30 @@ def _pick(terms: Any, weights: Any, tile: Any, board: Any, own: int, k: int, lea
 
 
 @inlined
-def _score(terms: Any, weights: Any, corpus: Any, count: int, board: Any, highest: float) -> None:
-    """Put the listed rows' exact scores in `board.keys`."""
-    places, known, unseen = board.places, board.weights, np.uint32(len(board.places) - 1)
+def _score(terms: Any, weights: Any, corpus: Any, count: int, work: Any, highest: float) -> None:
+    """Put the listed rows' exact scores in `work.keys`."""
+    places, known, unseen = work.places, work.weights, np.uint32(len(work.places) - 1)
     for n in range(np.uint64(count)):
-        start = corpus.indptr[np.uint64(board.rows[n])]
+        start = corpus.indptr[np.uint64(work.rows[n])]
         prefetch(corpus.terms, start)
         prefetch(corpus.values, start)
     for p in range(len(terms)):
         places[terms[p]], known[p + 1] = p + 1, weights[p]
     for n in range(np.uint64(count)):
-        row, total = np.uint64(board.rows[n]), 0.0
+        row, total = np.uint64(work.rows[n]), 0.0
         for p in range(np.uint64(corpus.indptr[row]), np.uint64(corpus.indptr[row + np.uint64(1)])):
             total += known[places[min(corpus.terms[p], unseen)]] * corpus.values[p]
-        board.keys[n] = total
+        work.keys[n] = total
     for n in range(np.uint64(count)):
-        board.keys[n] = min(on_grid(board.keys[n], highest < np.inf), highest)
+        work.keys[n] = min(on_grid(work.keys[n], highest < np.inf), highest)
     for term in terms:
         places[term] = 0
 
 
 @inlined
-def _merge(count: int, board: Any, best_keys: Any, best_rows: Any) -> None:
+def _merge(count: int, work: Any, best_keys: Any, best_rows: Any) -> None:
     """Rank the listed rows together with the best so far. Counting the better ones takes no branches."""
-    keys, rows = board.keys, board.rows
+    keys, rows = work.keys, work.rows
     for n in range(len(best_rows) if best_rows[0] >= 0 else 0):
         keys[count], rows[count] = best_keys[n], best_rows[n]
         count += best_rows[n] >= 0
@@ -192,7 +192,7 @@ def _merge(count: int, board: Any, best_keys: Any, best_rows: Any) -> None:
 
 @kernel
 def keep_nearest(
-    queries: Any, first: int, stop: int, corpus: Any, tile: Any, board: Any, own: bool, highest: float,
+    queries: Any, first: int, stop: int, corpus: Any, tile: Any, work: Any, own: bool, highest: float,
     best_keys: Any, best_rows: Any, undecided: Any,
 ) -> None:  # fmt: skip
     """Offer a tile's rows to a block of queries, whose lists are best first and padded with -1 and NaN."""
@@ -203,18 +203,18 @@ def keep_nearest(
             continue
         for p in range(queries.indptr[q + 1], queries.indptr[min(q + 2, stop)]):
             prefetch(tile.slots, 2 * np.int64(queries.terms[np.uint64(p)]))
-        terms, weights = _known_entries(queries, q, board)
-        count = _pick(terms, weights, tile, board, q if own else -1, k, least)
+        terms, weights = _known_entries(queries, q, work)
+        count = _pick(terms, weights, tile, work, q if own else -1, k, least)
         if not 0 <= count <= k + MOST_CLOSE_CALLS:
             undecided[q] = True
         elif count:
-            _score(terms, weights, corpus, count, board, highest)
-            _merge(count, board, best_keys[q], best_rows[q])
+            _score(terms, weights, corpus, count, work, highest)
+            _merge(count, work, best_keys[q], best_rows[q])
 
 
 @kernel
 def keep_within(
-    queries: Any, first: int, stop: int, corpus: Any, tile: Any, board: Any, own: bool, highest: float,
+    queries: Any, first: int, stop: int, corpus: Any, tile: Any, work: Any, own: bool, highest: float,
     threshold: float, undecided: Any, room: Any,
 ) -> tuple[int, int]:  # fmt: skip
     """Write the pairs that reach a threshold, until room runs short. Returns the queries done and the pairs."""
@@ -225,15 +225,15 @@ def keep_within(
             return q - first, found
         if queries.blank[q] or undecided[q]:
             continue
-        terms, weights = _known_entries(queries, q, board)
-        picked = _pick(terms, weights, tile, board, q if own else -1, 0, threshold)
+        terms, weights = _known_entries(queries, q, work)
+        picked = _pick(terms, weights, tile, work, q if own else -1, 0, threshold)
         undecided[q], count = picked < 0, 0
         for n in range(picked):
-            board.rows[count] = row = board.rows[n]
+            work.rows[count] = row = work.rows[n]
             count += row > q or not own
         if count:
-            _score(terms, weights, corpus, count, board, highest)
+            _score(terms, weights, corpus, count, work, highest)
         for n in range(count):
-            left[found], right[found], keys[found] = q, board.rows[n], board.keys[n]
-            found += (board.keys[n] >= threshold) & (board.keys[n] > 0)
+            left[found], right[found], keys[found] = q, work.rows[n], work.keys[n]
+            found += (work.keys[n] >= threshold) & (work.keys[n] > 0)
     return stop - first, found

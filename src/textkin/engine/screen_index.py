@@ -27,7 +27,7 @@ class ScreenIndex:
     def __init__(self, rows: Rows, n_terms: int, formula: Formula, n_jobs: int | None) -> None:
         self.rows, self.n_terms, self.formula, self.n_jobs = rows, n_terms, formula, n_jobs
         self._highest = float(formula.bounds[1])
-        self._idle_boards: list[screen.Board] = []
+        self._idle_workspaces: list[screen.Workspace] = []
 
     def suits(self, queries: Rows, k: int) -> bool:
         return (
@@ -38,10 +38,10 @@ class ScreenIndex:
         indices, scores = np.empty((queries.size, k), np.int64), np.empty((queries.size, k))
         tiles, undecided = self._tiles, np.zeros(queries.size, bool)
 
-        def keep(first: int, stop: int, board: screen.Board) -> None:
+        def keep(first: int, stop: int, workspace: screen.Workspace) -> None:
             indices[first:stop], scores[first:stop] = -1, np.nan
             for tile in tiles:
-                arguments = queries, first, stop, self.rows, tile, board, own, self._highest
+                arguments = queries, first, stop, self.rows, tile, workspace, own, self._highest
                 screen.keep_nearest(*arguments, scores, indices, undecided)
 
         self._each_block(queries, keep)
@@ -50,9 +50,9 @@ class ScreenIndex:
     def within(self, queries: Rows, threshold: float, own: bool) -> tuple[Pairs, np.ndarray]:
         tiles, undecided = self._tiles, np.zeros(queries.size, bool)
 
-        def keep(first: int, stop: int, board: screen.Board) -> Pairs:
+        def keep(first: int, stop: int, workspace: screen.Workspace) -> Pairs:
             def resume(tile: coarse_tiles.CoarseTile, done: int, room: Pairs) -> Any:
-                arguments = queries, first + done, stop, self.rows, tile, board, own, self._highest
+                arguments = queries, first + done, stop, self.rows, tile, workspace, own, self._highest
                 return screen.keep_within(*arguments, float(threshold), undecided, room)
 
             found = []
@@ -64,14 +64,14 @@ class ScreenIndex:
 
         return in_order(self._each_block(queries, within_limit(keep))), undecided
 
-    def _each_block(self, queries: Rows, keep: Callable[[int, int, screen.Board], Any]) -> list[Any]:
+    def _each_block(self, queries: Rows, keep: Callable[[int, int, screen.Workspace], Any]) -> list[Any]:
         def work(span: tuple[int, int]) -> Any:
-            try:  # a board has a place for every term, too much to make for each query
-                board = self._idle_boards.pop()
+            try:  # a workspace has a place for every term, too much to make for each query
+                workspace = self._idle_workspaces.pop()
             except IndexError:
-                board = screen.new_board(coarse_tiles.width_for(self._tiles[0].size), self.n_terms)
-            result = keep(*span, board)
-            self._idle_boards.append(board)
+                workspace = screen.new_workspace(coarse_tiles.width_for(self._tiles[0].size), self.n_terms)
+            result = keep(*span, workspace)
+            self._idle_workspaces.append(workspace)
             return result
 
         # Enough blocks to share out evenly; each worth handing to a thread, and short enough for Ctrl-C.

@@ -23,7 +23,7 @@ from textkin.runtime.jit import inlined, kernel
 MOST_CLOSE_CALLS = 300
 
 
-class Leaders(NamedTuple):
+class Heaps(NamedTuple):
     """Two heaps per query: the best rows by screening key, and the close calls by exact key.
 
     The first has no room where screening keys are exact already.
@@ -51,16 +51,16 @@ def empty_heaps(n_queries: int, k: int) -> tuple[np.ndarray, np.ndarray]:
     return np.full((n_queries, k), -np.inf), np.full((n_queries, k), -1, np.int64)
 
 
-def no_leaders(n_queries: int, k: int, dtype: type, screens: bool) -> Leaders:
+def new_heaps(n_queries: int, k: int, dtype: type, screens: bool) -> Heaps:
     bars: np.ndarray = np.full(n_queries + MASK_BITS, -np.inf, dtype)
-    return Leaders(
+    return Heaps(
         *empty_heaps(n_queries, k * screens), *empty_heaps(n_queries, k), bars, np.zeros(n_queries, np.int64)
     )
 
 
 @inlined
-def _raise_bar(code: Any, queries: Any, q: int, leaders: Any, kth_best: float) -> None:
-    leaders.bars[q] = max(leaders.bars[q], kth_best - 2 * slack(code, queries, q, kth_best))
+def _raise_bar(code: Any, queries: Any, q: int, heaps: Any, kth_best: float) -> None:
+    heaps.bars[q] = max(heaps.bars[q], kth_best - 2 * slack(code, queries, q, kth_best))
 
 
 @inlined
@@ -70,36 +70,34 @@ def _is_surely_a_match(code: Any, queries: Any, q: int, key: float) -> bool:
 
 
 @inlined
-def _admit(
-    code: Any, queries: Any, q: int, corpus: Any, row: int, key: float, leaders: Any, sums: Any
-) -> None:
-    rough, rough_rows = leaders.rough_keys[q], leaders.rough_rows[q]
+def _admit(code: Any, queries: Any, q: int, corpus: Any, row: int, key: float, heaps: Any, sums: Any) -> None:
+    rough, rough_rows = heaps.rough_keys[q], heaps.rough_rows[q]
     if not len(rough):
         key = final_key(code, queries, q, corpus, row, key, sums)
-        offer(leaders.best_keys[q], leaders.best_rows[q], key, row)
-        _raise_bar(code, queries, q, leaders, leaders.best_keys[q, 0])
+        offer(heaps.best_keys[q], heaps.best_rows[q], key, row)
+        _raise_bar(code, queries, q, heaps, heaps.best_keys[q, 0])
         return
-    if key > leaders.bars[q] and key > rough[0] and _is_surely_a_match(code, queries, q, key):
+    if key > heaps.bars[q] and key > rough[0] and _is_surely_a_match(code, queries, q, key):
         evicted = rough[0], rough_rows[0]
         replace_worst(rough, rough_rows, key, row)
-        _raise_bar(code, queries, q, leaders, rough[0])
+        _raise_bar(code, queries, q, heaps, rough[0])
         key, row = evicted
-    if key > leaders.bars[q]:
-        offer(leaders.best_keys[q], leaders.best_rows[q], exact_key(code, queries, q, corpus, row, sums), row)
-        leaders.close_calls[q] += 1
-        if leaders.close_calls[q] > MOST_CLOSE_CALLS + len(rough):
-            leaders.bars[q] = np.inf
+    if key > heaps.bars[q]:
+        offer(heaps.best_keys[q], heaps.best_rows[q], exact_key(code, queries, q, corpus, row, sums), row)
+        heaps.close_calls[q] += 1
+        if heaps.close_calls[q] > MOST_CLOSE_CALLS + len(rough):
+            heaps.bars[q] = np.inf
 
 
 @inlined
-def _close_if_perfect(code: Any, q: int, leaders: Any) -> None:
+def _close_if_perfect(code: Any, q: int, heaps: Any) -> None:
     """Once k rows have the best possible score, later ones lose the tie."""
-    if leaders.best_keys[q, 0] >= code.highest:
-        leaders.bars[q] = np.inf
+    if heaps.best_keys[q, 0] >= code.highest:
+        heaps.bars[q] = np.inf
 
 
 @inlined
-def _look_ahead(code: Any, queries: Any, q: int, leaders: Any, scratch: Any, count: int, wanted: int) -> bool:
+def _look_ahead(code: Any, queries: Any, q: int, heaps: Any, scratch: Any, count: int, wanted: int) -> bool:
     """Whether any key passes the bar, after raising it so that few rows enter the heap only to leave.
 
     Deal the keys into 64 piles. If `wanted` piles hold a key of at least x, so does the whole tile.
@@ -110,7 +108,7 @@ def _look_ahead(code: Any, queries: Any, q: int, leaders: Any, scratch: Any, cou
         for chunk in range(MASK_BITS, count, MASK_BITS):
             peak = larger(peak, load_lanes(keys, chunk + half))
         store_lanes(peaks, half, peak)
-    undecided = above(peaks, 0, leaders.bars[q])
+    undecided = above(peaks, 0, heaps.bars[q])
     passing = count_bits(undecided)
     if passing > wanted:
         floor = peaks[0]
@@ -120,20 +118,20 @@ def _look_ahead(code: Any, queries: Any, q: int, leaders: Any, scratch: Any, cou
             is_high = count_bits(higher) < wanted
             floor, undecided = (peaks[bit], others & ~higher) if is_high else (floor, others & higher)
         if code.is_distance or (floor > 0 and _is_surely_a_match(code, queries, q, floor)):
-            _raise_bar(code, queries, q, leaders, floor)
+            _raise_bar(code, queries, q, heaps, floor)
     return passing > 0
 
 
 @kernel
 def keep_nearest(
     code: Any, queries: Any, first: int, corpus: Any, tile: Any, products: Any, scratch: Any, own: bool,
-    leaders: Any, mirror_below: int, mirrored: Any,
+    heaps: Any, mirror_below: int, mirrored: Any,
 ) -> tuple[int, int]:  # fmt: skip
     """Offer a tile's rows to a block of queries, and note which rows below `mirror_below` want the query.
 
     Stops when room for those runs short. Returns the queries done and the scores mirrored.
     """
-    found, keys, bars = 0, scratch.keys, leaders.bars
+    found, keys, bars = 0, scratch.keys, heaps.bars
     for n in range(len(products)):
         q = first + n
         if mirror_below and found + tile.size > len(mirrored.keys):
@@ -141,17 +139,17 @@ def keep_nearest(
         if queries.blank[q] or (bars[q] == np.inf and not mirror_below):
             continue
         count, packed = score_tile(code, queries, q, tile, products[n], scratch)
-        if count and _look_ahead(code, queries, q, leaders, scratch, count, leaders.best_keys.shape[1] + own):
+        if count and _look_ahead(code, queries, q, heaps, scratch, count, heaps.best_keys.shape[1] + own):
             for chunk in range(0, count, MASK_BITS):
                 mask = above(keys, chunk, bars[q])
                 while mask:
                     bit, mask = pop_lowest(mask)
                     row = row_at(tile, scratch, packed, chunk + bit)
                     if not (own and row == q):
-                        _admit(code, queries, q, corpus, row, keys[chunk + bit], leaders, scratch.exact_sums)
+                        _admit(code, queries, q, corpus, row, keys[chunk + bit], heaps, scratch.exact_sums)
                     if not packed:  # only then do rows come in order
-                        _close_if_perfect(code, q, leaders)
-            _close_if_perfect(code, q, leaders)
+                        _close_if_perfect(code, q, heaps)
+            _close_if_perfect(code, q, heaps)
         if packed and mirror_below:
             for i in range(count):
                 row = row_at(tile, scratch, True, i)
@@ -173,11 +171,11 @@ def keep_nearest(
 
 
 @kernel
-def admit_mirrored(code: Any, rows: Any, mirrored: Any, leaders: Any, sums: Any) -> None:
+def admit_mirrored(code: Any, rows: Any, mirrored: Any, heaps: Any, sums: Any) -> None:
     """Each row's scores must come in the order of their queries."""
     for n in range(len(mirrored.keys)):
-        _admit(code, rows, mirrored.rows[n], rows, mirrored.queries[n], mirrored.keys[n], leaders, sums)
-        _close_if_perfect(code, mirrored.rows[n], leaders)
+        _admit(code, rows, mirrored.rows[n], rows, mirrored.queries[n], mirrored.keys[n], heaps, sums)
+        _close_if_perfect(code, mirrored.rows[n], heaps)
 
 
 @kernel
@@ -187,25 +185,25 @@ def decide(
     first: int,
     stop: int,
     corpus: Any,
-    leaders: Any,
+    heaps: Any,
     sums: Any,
     places: Any,
     shared: Any,
 ) -> None:
-    """Score the leaders exactly, and leave the answer in `best_keys` and `best_rows`, best first.
+    """Score the heaps exactly, and leave the answer in `best_keys` and `best_rows`, best first.
 
     `places` is zeros, one per term, for finding shared terms without a merge; or empty, to merge.
     """
     for q in range(first, stop):
-        best, best_rows = leaders.best_keys[q], leaders.best_rows[q]
-        for row in leaders.rough_rows[min(q + 1, stop - 1)]:
+        best, best_rows = heaps.best_keys[q], heaps.best_rows[q]
+        for row in heaps.rough_rows[min(q + 1, stop - 1)]:
             prefetch(corpus.terms, corpus.indptr[max(row, 0)])
             prefetch(corpus.values, corpus.indptr[max(row, 0)])
         terms = entries(queries, q)[0]
         for place, term in enumerate(terms):
             if term < len(places):
                 places[term] = place + 1
-        for row in leaders.rough_rows[q]:
+        for row in heaps.rough_rows[q]:
             if row >= 0 and len(terms) < len(places):
                 offer(
                     best, best_rows, _key_by_lookup(code, queries, q, corpus, row, sums, places, shared), row

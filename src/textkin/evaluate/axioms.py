@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.measures.space import Points, fit_points, unwrap
+from textkin.measures.fitting import fit_points
+from textkin.measures.space import Points, unwrap
 from textkin.runtime.settings import check_whole
 from textkin.search.copies import identical_groups
 from textkin.text.inputs import as_texts, is_text

@@ -9,8 +9,9 @@ from textkin.engine.rows import with_values
 from textkin.errors import InputError
 from textkin.evaluate.blocks import score_blocks
 from textkin.evaluate.distinct import cluster_codes, distinct, rereadable
+from textkin.measures.fitting import fit_points
 from textkin.measures.geometric import Cosine
-from textkin.measures.space import Points, fit_points
+from textkin.measures.space import Points
 
 MAX_CLUSTERS = 5_000
 

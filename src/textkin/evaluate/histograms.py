@@ -6,7 +6,8 @@ import numpy as np
 
 from textkin.evaluate.blocks import lowered, require_symmetry, upper_blocks
 from textkin.evaluate.distinct import distinct, rereadable
-from textkin.measures.space import Points, fit_points
+from textkin.measures.fitting import fit_points
+from textkin.measures.space import Points
 from textkin.runtime.settings import check_number, check_whole
 
 THRESHOLD_SAMPLE = 500

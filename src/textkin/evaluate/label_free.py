@@ -8,7 +8,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from textkin.errors import InputError
 from textkin.evaluate.cohesion import ensemble_codes
 from textkin.evaluate.distinct import distinct, rereadable
-from textkin.measures.space import fit_points
+from textkin.measures.fitting import fit_points
 from textkin.text.inputs import is_text
 from textkin.text.matrices import as_matrix
 from textkin.text.model import TermModel

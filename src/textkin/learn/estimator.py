@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from textkin import distributed
+from textkin.measures.fitting import fit_points
 from textkin.measures.lookup import get_measure
-from textkin.measures.space import Points, Space, fit_points, unwrap
+from textkin.measures.space import Points, Space, unwrap
 from textkin.runtime.caches import DropsCaches
 from textkin.text.inputs import is_text
 from textkin.text.matrices import check_structure

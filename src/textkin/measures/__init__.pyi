@@ -2,6 +2,7 @@ from .adaptive import ProportionalAdaptive as ProportionalAdaptive
 from .base import Measure as Measure
 from .csmtp import CSMTP as CSMTP
 from .embedding import Embedding as Embedding
+from .fitting import fit_points as fit_points
 from .geometric import Cosine as Cosine
 from .geometric import Dice as Dice
 from .geometric import Euclidean as Euclidean
@@ -24,7 +25,6 @@ from .probabilistic import log as log
 from .sets import smtp_between_sets as smtp_between_sets
 from .space import Points as Points
 from .space import Space as Space
-from .space import fit_points as fit_points
 from .suffix_tree import SuffixTree as SuffixTree
 from .topic_map import TopicMap as TopicMap
 from .vector import VectorMeasure as VectorMeasure

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from textkin.engine.block_index import BlockIndex
 from textkin.engine.index import Index
@@ -52,6 +53,14 @@ class Measure:
     """Whether a matrix's zero row is a point like any other."""
     squared: ClassVar[bool] = False
     """Whether the arithmetic yields the square of the distance. k-means then minimises that square."""
+    sums_terms: ClassVar[bool] = False
+    """Whether it is a sum over shared terms, so that it has a `formula` and its points have `rows`."""
+    is_dot_product: ClassVar[bool] = False
+    """Whether that sum is of products of rescaled rows."""
+    is_cosine: ClassVar[bool] = False
+    """Whether a score is the dot product of two of `unit_rows`."""
+    has_summed_centres: ClassVar[Any] = False
+    """Whether a centre follows from its group's sums, by `centres_from_sums`."""
 
     def __post_init__(self) -> None:
         """Check the settings."""
@@ -102,6 +111,10 @@ class Measure:
         """What this measure's index takes."""
         return points
 
+    def unit_rows(self, points: Points) -> sp.csr_array:
+        """Rows of length 1, or 0 if blank, whose dot product is the score. Only where `is_cosine`."""
+        raise NotImplementedError
+
     def centres(self, points: Points, labels: np.ndarray, k: int) -> Centres:
         """The centre of each of k non-empty groups. Label -1 is in none."""
         return Medoids.of(points, labels, k)
@@ -109,6 +122,11 @@ class Measure:
     def reassigner(self, points: Points, k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         """One k-means step: from labels to each row's closest centre and its score."""
         return lambda labels: self.centres(points, labels, k).closest(points)
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether the features are a sparse matrix whose columns are terms."""
+        return self.takes_rows
 
     @property
     def has_distance(self) -> bool:

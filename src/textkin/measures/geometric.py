@@ -32,7 +32,7 @@ class Cosine(DotMeasure):
     definition = "a·b / (‖a‖ ‖b‖)"
     source = "Maher & Joshi"
     bounds = (-1, 1)
-    signed = by_default = True
+    signed = by_default = is_cosine = True
     norm = "l2"
     finish = as_summed
     least_cosine = float
@@ -40,6 +40,9 @@ class Cosine(DotMeasure):
     @staticmethod
     def normalise(totals: np.ndarray, squares: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
         return inverse(np.sqrt(np.abs(squares))), np.zeros_like(squares)
+
+    def unit_rows(self, points: Points) -> sp.csr_array:
+        return self.averaged(points)
 
 
 class Euclidean(DotMeasure):

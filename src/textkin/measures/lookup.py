@@ -1,26 +1,63 @@
 """Measures by name."""
 
+import pkgutil
 from functools import cache
 from typing import Any
 
-import textkin.measures
 from textkin.errors import InputError
+from textkin.measures.adaptive import ProportionalAdaptive
 from textkin.measures.base import Measure
+from textkin.measures.csmtp import CSMTP
+from textkin.measures.embedding import Embedding
+from textkin.measures.geometric import Cosine, Dice, Euclidean, Manhattan, PairwiseAdaptive, Pearson, Tanimoto
+from textkin.measures.overlap import SMTP, Fuzzy, Jaccard
+from textkin.measures.phrase import Phrase
+from textkin.measures.probabilistic import BM25, HuangKL, ITSim, JensenShannon
+from textkin.measures.spelling import check_settings, name_and_settings
+from textkin.measures.suffix_tree import SuffixTree
+from textkin.measures.topic_map import TopicMap
+
+_BUILT_IN = (
+    BM25, Cosine, CSMTP, Dice, Embedding, Euclidean, Fuzzy, HuangKL, ITSim, Jaccard, JensenShannon,
+    Manhattan, PairwiseAdaptive, Pearson, Phrase, ProportionalAdaptive, SMTP, SuffixTree, Tanimoto, TopicMap,
+)  # fmt: skip
 
 
 @cache
 def catalogue() -> dict[str, type[Measure]]:
     """The built-in measures, by name."""
-    exported = (getattr(textkin.measures, name) for name in dir(textkin.measures) if name[0].isupper())
-    declared = [kind for kind in exported if issubclass(kind, Measure) and hasattr(kind, "name")]
-    return {kind.name: kind for kind in sorted(declared, key=lambda kind: kind.name)}
+    return {kind.name: kind for kind in sorted(_BUILT_IN, key=lambda kind: kind.name)}
 
 
 def get_measure(measure: Any) -> Measure:
-    """A measure from its name, its class or itself."""
+    """A measure from itself, its class, or a spelling.
+
+    A spelling is NAME or MODULE:CLASS, then any settings in brackets, as in smtp(penalty=0.01).
+    MODULE is imported, so a spelling must come from the user and never from a stored file.
+    """
     if isinstance(measure, str):
-        name = measure.strip().lower().replace("_", "-")
-        measure = next((k for k in catalogue().values() if name in (k.name, *k.aliases)), measure)
+        name, settings = name_and_settings(measure)
+        found = _instance(_imported(name) if ":" in name else _named(name))
+        check_settings(name, settings, found.get_params())
+        return found.set_params(**settings) if settings else found
+    return _instance(measure)
+
+
+def _named(spelled: str) -> Any:
+    name = spelled.lower().replace("_", "-")
+    return next((kind for kind in _BUILT_IN if name in (kind.name, *kind.aliases)), spelled)
+
+
+def _imported(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(name)
+    except InputError:
+        raise
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot load the measure {name}: {error}") from error
+
+
+def _instance(measure: Any) -> Measure:
     if isinstance(measure, type) and issubclass(measure, Measure):
         return measure()
     if not isinstance(measure, Measure):

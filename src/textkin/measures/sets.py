@@ -6,8 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from textkin.errors import InputError
+from textkin.measures.fitting import fit_points
 from textkin.measures.overlap import SMTP
-from textkin.measures.space import Points, fit_points
+from textkin.measures.space import Points
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import run_blocks, spans
 

@@ -1,6 +1,5 @@
 """A measure fitted to training documents, and documents placed under it. Learners see only these."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,12 +13,9 @@ from textkin.engine.rows import Rows
 from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.centres import Centres
-from textkin.measures.lookup import get_measure
 from textkin.measures.vector import VectorMeasure
 from textkin.runtime.caches import DropsCaches
-from textkin.runtime.threads import thread_count
-from textkin.text.inputs import as_texts, check_same_kind, is_text
-from textkin.text.model import TermModel
+from textkin.text.inputs import as_texts, check_same_kind
 
 
 @dataclass(eq=False)
@@ -123,7 +119,7 @@ class Points(DropsCaches):
 
 
 @dataclass(eq=False)
-class _Transformer:
+class TransformerRows:
     """Any scikit-learn transformer as a representation. It has no way to keep unseen terms."""
 
     transformer: Any
@@ -142,29 +138,3 @@ class _Transformer:
 def unwrap(docs: Any) -> Any:
     """The texts or matrix of what `read` returns; anything else as it is."""
     return docs.docs if hasattr(type(docs), "docs") else docs
-
-
-def representation_for(measure: Measure, from_text: bool, vectorizer: Any, n_jobs: int | None) -> Any:
-    if vectorizer is None:
-        return measure.representation(n_jobs) if from_text else None
-    if not measure.takes_rows:
-        raise InputError(f"{measure} has a representation of its own, so it takes no vectorizer")
-    if isinstance(vectorizer, TermModel):
-        return replace(vectorizer)
-    return vectorizer.term_model() if hasattr(vectorizer, "term_model") else _Transformer(vectorizer, measure)
-
-
-def fit_points(docs: Any, measure: Any, vectorizer: Any = None, n_jobs: int | None = None) -> Points:
-    """Fit a measure to documents. `Points` pass through, so that learners can share them and their index."""
-    if isinstance(docs, Points):
-        return docs
-    if n_jobs is not None:
-        thread_count(n_jobs)
-    measure, docs = copy.copy(get_measure(measure)), unwrap(docs)
-    from_text = is_text(docs)
-    features: Any = as_texts(docs) if from_text else measure.read_matrix(docs)
-    representation = representation_for(measure, from_text, vectorizer, n_jobs)
-    if representation is not None:
-        features = representation.fit_transform(features)
-    space = Space(measure, representation, from_text, features.shape[1], measure.learn(features), n_jobs)
-    return Points(space, features)

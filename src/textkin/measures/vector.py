@@ -38,7 +38,7 @@ class VectorMeasure(Measure):
     """With `weighting`: how texts become rows when the caller gives no vectorizer."""
     costly: ClassVar[bool] = True
     """False for a `term` of one or two operations."""
-    takes_rows = True
+    takes_rows = sums_terms = True
 
     @staticmethod
     def row(weights: np.ndarray) -> np.ndarray:
@@ -181,6 +181,7 @@ class DotMeasure(VectorMeasure):
 
     term = product
     costly = False
+    is_dot_product = True
 
     @staticmethod
     def normalise(totals: np.ndarray, squares: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:

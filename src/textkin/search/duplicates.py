@@ -9,8 +9,9 @@ import numpy as np
 from textkin.engine.results import Pairs
 from textkin.errors import InputError
 from textkin.measures.base import Measure
+from textkin.measures.fitting import fit_points
 from textkin.measures.lookup import get_measure
-from textkin.measures.space import Points, fit_points, unwrap
+from textkin.measures.space import Points, unwrap
 from textkin.measures.vector import VectorMeasure
 from textkin.runtime.settings import check_number
 from textkin.runtime.threads import spans, thread_count

@@ -13,9 +13,10 @@ from textkin.engine.rows import Rows
 from textkin.errors import InputError
 from textkin.measures.adaptive import ProportionalAdaptive
 from textkin.measures.embedding import Embedding
+from textkin.measures.fitting import fit_points
 from textkin.measures.geometric import PairwiseAdaptive
 from textkin.measures.lookup import get_measure
-from textkin.measures.space import Points, Space, fit_points
+from textkin.measures.space import Points, Space
 from textkin.measures.vector import VectorMeasure
 
 _STEP = 1e-7

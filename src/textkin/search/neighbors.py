@@ -12,7 +12,8 @@ import numpy as np
 from textkin import distributed
 from textkin.engine.results import Neighbors, Pairs
 from textkin.errors import InputError
-from textkin.measures.space import Points, fit_points
+from textkin.measures.fitting import fit_points
+from textkin.measures.space import Points
 from textkin.runtime.settings import check_number, check_whole
 
 MAX_SCORES = 2**32

@@ -16,7 +16,8 @@ from textkin.evaluate.targets import Targets
 from textkin.learn.classify.knn import vote
 from textkin.learn.learners import Learner
 from textkin.measures.base import Measure
-from textkin.measures.space import Points, fit_points, representation_for
+from textkin.measures.fitting import fit_points, representation_for
+from textkin.measures.space import Points
 from textkin.study.dataset import MAX_TUNED, Dataset, Round, sample_rows
 from textkin.text.model import TermModel
 from textkin.text.weights import Weights

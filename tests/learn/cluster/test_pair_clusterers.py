@@ -9,7 +9,7 @@ from sklearn.base import clone
 from texts import LABELS, TEXTS, make_corpus
 
 import textkin as tk
-from textkin.measures.space import fit_points
+from textkin.measures.fitting import fit_points
 
 CLUSTERERS = [
     tk.Agglomerative(),

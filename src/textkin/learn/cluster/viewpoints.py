@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from textkin.engine.groups import group_sums
 from textkin.errors import InputError
 from textkin.learn.cluster.sequential import Criterion, cosine
+from textkin.measures.fitting import fit_points
 from textkin.measures.geometric import Cosine
-from textkin.measures.space import Points, fit_points
+from textkin.measures.space import Points
 from textkin.runtime.jit import inlined
 
 

@@ -11,7 +11,8 @@ from textkin.evaluate.histograms import default_threshold, similarity_histograms
 from textkin.evaluate.modularity import related_neighbors
 from textkin.learn.cluster.auto import assign
 from textkin.learn.cluster.auto.recipe import Clusters
-from textkin.measures.space import Points, fit_points
+from textkin.measures.fitting import fit_points
+from textkin.measures.space import Points
 from textkin.report import charts, layout
 from textkin.report.documents import Documents
 from textkin.report.page import render

@@ -7,8 +7,9 @@ from scipy import sparse
 
 from textkin.engine.rows import inverse, per_entry, with_values
 from textkin.learn.classify.auto.task import Sample
+from textkin.measures.fitting import fit_points
 from textkin.measures.geometric import Cosine
-from textkin.measures.space import Points, fit_points
+from textkin.measures.space import Points
 from textkin.runtime.threads import run_blocks, spans
 
 _N_NEIGHBORS = 20

@@ -1,0 +1,41 @@
+"""Fit a measure to training documents."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+from textkin.errors import InputError
+from textkin.measures.base import Measure
+from textkin.measures.lookup import get_measure
+from textkin.measures.space import Points, Space, TransformerRows, unwrap
+from textkin.runtime.threads import thread_count
+from textkin.text.inputs import as_texts, is_text
+from textkin.text.model import TermModel
+
+
+def representation_for(measure: Measure, from_text: bool, vectorizer: Any, n_jobs: int | None) -> Any:
+    if vectorizer is None:
+        return measure.representation(n_jobs) if from_text else None
+    if not measure.takes_rows:
+        raise InputError(f"{measure} has a representation of its own, so it takes no vectorizer")
+    if isinstance(vectorizer, TermModel):
+        return replace(vectorizer)
+    return (
+        vectorizer.term_model() if hasattr(vectorizer, "term_model") else TransformerRows(vectorizer, measure)
+    )
+
+
+def fit_points(docs: Any, measure: Any, vectorizer: Any = None, n_jobs: int | None = None) -> Points:
+    """Fit a measure to documents. `Points` pass through, so that learners can share them and their index."""
+    if isinstance(docs, Points):
+        return docs
+    if n_jobs is not None:
+        thread_count(n_jobs)
+    measure, docs = copy.copy(get_measure(measure)), unwrap(docs)
+    from_text = is_text(docs)
+    features: Any = as_texts(docs) if from_text else measure.read_matrix(docs)
+    representation = representation_for(measure, from_text, vectorizer, n_jobs)
+    if representation is not None:
+        features = representation.fit_transform(features)
+    space = Space(measure, representation, from_text, features.shape[1], measure.learn(features), n_jobs)
+    return Points(space, features)
