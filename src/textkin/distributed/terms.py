@@ -1,6 +1,6 @@
 """Fit a `TermModel` from each part's tallies."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ def fit_terms(docs: DocumentParts, settings: TermModel) -> TermModel:
     workers, model = docs.workers, replace(settings)
     filled = np.flatnonzero(docs.lengths)
     sample = docs.take(filled[language_sample(len(filled))])
-    model.rules = WordRules.choose(sample, model.stop_words, model.stem)
+    model.rules = WordRules.choose(sample, model.stop_words, model.stem, model.word_settings)
     terms, words = workers.result(workers.combine(_merge_parts, list(docs.map(_tally_part, model))))
     if words is not None:
         model.rules.apply([], words.strings, model.surface, words.counts[:, 0])
@@ -63,7 +63,7 @@ def fit_terms(docs: DocumentParts, settings: TermModel) -> TermModel:
 
 def _tally_part(texts: list[str], model: TermModel) -> tuple[_Tally, _Tally | None]:
     assert model.rules is not None
-    rules = _TallyingRules(model.rules.language, model.rules.stop_words, model.rules.stem)
+    rules = _TallyingRules(**{each.name: getattr(model.rules, each.name) for each in fields(WordRules)})
     blocks, terms = find_terms(texts, rules, model.ngram_range, model.analyzer, 1, {})
     counts = count_blocks(blocks, len(terms), 1)
     tallies = np.column_stack([counts.sum(axis=0).astype(np.int64), document_frequencies(counts)])

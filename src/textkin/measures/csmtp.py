@@ -17,10 +17,11 @@ from textkin.measures.overlap import SMTP
 from textkin.measures.space import Points, Space
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.settings import check_number
-from textkin.text.counts import count_terms
-from textkin.text.language import WordRules, stem_words
+from textkin.text.counts import count_blocks
+from textkin.text.language import WordRules, WordSettings
 from textkin.text.matrices import csr
-from textkin.text.scripts import fold
+from textkin.text.scan import in_order
+from textkin.text.scripts import CHARACTERS_AND_PAIRS, fold
 from textkin.text.sentences import number, owners
 from textkin.text.wordnet import load_wordnet
 
@@ -78,8 +79,9 @@ class ConceptModel:
     n_jobs: int | None
     rules: Any = field(default=None, repr=False)
     layers: list[Layer] = field(default_factory=list, repr=False)
+    word_settings: WordSettings | None = None
 
-    stored = ("lexicon", "n_jobs", "rules", "layers")
+    stored = ("lexicon", "n_jobs", "rules", "layers", "word_settings")
 
     @property
     def terms(self) -> list[str]:
@@ -89,7 +91,7 @@ class ConceptModel:
         return self.layers[0].readable(term)
 
     def fit_transform(self, texts: list[str]) -> LayerRows:
-        self.rules = WordRules.choose(texts, "auto", "auto")
+        self.rules = WordRules.choose(texts, "auto", "auto", self.word_settings)
         if not isinstance(self.lexicon, dict) and self.rules.language not in (None, "english"):
             logging.getLogger("textkin").warning(
                 "WordNet is English and these texts are %s; give csmtp a lexicon", self.rules.language
@@ -112,8 +114,10 @@ class ConceptModel:
 
     def _read(self, texts: list[str]) -> tuple[sp.csr_array, list[str], list[list[Shares]]]:
         """The counts of the unstemmed words, those words, and what each stands for in each layer."""
-        counts, words = count_terms(texts, self.rules.stop_words, n_jobs=self.n_jobs)
-        terms = [{stem: 1.0} for stem in (stem_words(words, self.rules.stem) if self.rules.stem else words)]
+        blocks, found = self.rules.scan(texts, CHARACTERS_AND_PAIRS, self.n_jobs)
+        words = in_order(blocks, self.rules.without_stop_words(blocks, found)).strings()
+        counts = count_blocks(blocks, len(words), self.n_jobs)
+        terms = [{stem: 1.0} for stem in self.rules.stems_of(words)]
         if isinstance(self.lexicon, dict):
             found = list(map(self.lexicon.get, words))
         else:

@@ -4,18 +4,28 @@ import copy
 from dataclasses import replace
 from typing import Any
 
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 from textkin.measures.base import Measure
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, Space, TransformerRows, unwrap
 from textkin.runtime.threads import thread_count
 from textkin.text.inputs import as_texts, is_text
+from textkin.text.language import WordSettings
 from textkin.text.model import TermModel
 
 
 def representation_for(measure: Measure, from_text: bool, vectorizer: Any, n_jobs: int | None) -> Any:
     if vectorizer is None:
         return measure.representation(n_jobs) if from_text else None
+    if isinstance(vectorizer, WordSettings):
+        own = representation_for(measure, from_text, None, n_jobs)
+        reader: Any = getattr(own, "words", own)  # a model of phrases or topics holds one of words
+        if hasattr(reader, "word_settings"):
+            reader.word_settings = vectorizer
+        elif vectorizer.ignore:
+            cause = f"{measure} does not compare words" if from_text else "a matrix has no words"
+            raise InputError(f"{cause}, so it takes no {option('ignore')}")
+        return own
     if not measure.takes_rows:
         raise InputError(f"{measure} has a representation of its own, so it takes no vectorizer")
     if isinstance(vectorizer, TermModel):

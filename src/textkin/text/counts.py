@@ -14,7 +14,7 @@ from textkin.text.inputs import as_texts
 from textkin.text.language import Stem, StopWords, WordRules
 from textkin.text.matrices import csr
 from textkin.text.ngrams import character_ngrams, word_ngrams
-from textkin.text.scan import Block, in_order, scan, trailing_zeros, unite
+from textkin.text.scan import Block, in_order, trailing_zeros, unite
 from textkin.text.scripts import CHARACTERS, CHARACTERS_AND_PAIRS, WHOLE_RUNS
 from textkin.text.spans import Spans
 
@@ -64,7 +64,7 @@ def stream_terms(
         raise InputError(f"analyzer must be 'word' or 'char'; got {analyzer!r:.40}")
     # Word n-grams of single characters already hold the pairs.
     unspaced = WHOLE_RUNS if analyzer == "char" else CHARACTERS if longest > 1 else CHARACTERS_AND_PAIRS
-    blocks, words = scan(texts, unspaced, n_jobs)
+    blocks, words = rules.scan(texts, unspaced, n_jobs)
     terms = rules.apply(blocks, words, surface if analyzer == "word" else None)
     if analyzer == "char" or longest > 1:
         cut = character_ngrams if analyzer == "char" else word_ngrams

@@ -6,12 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from textkin.corpus.styled import LOW
-from textkin.text.scripts import UNSPACED_RANGES
+from textkin.text.scripts import UNSPACED
 from textkin.text.tokens import Tokens, tokenize
 
 _PUNCTUATION = r"!-&(-/:-@\[-^`{-~«»\u2010-\u2018\u201a-\u2027\u3001-\u3004\uff01-\uff0f\uff1a-\uff1f"
-_UNSPACED = "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED_RANGES)
-_REST_OF_WORD = re.compile(rf"[^\s{_PUNCTUATION}{_UNSPACED}]*")
+_REST_OF_WORD = re.compile(rf"[^\s{_PUNCTUATION}{UNSPACED}]*")
 
 
 def sentence_levels(texts: list[str], tokens: Tokens, n_jobs: int | None) -> np.ndarray:
@@ -22,7 +21,7 @@ def sentence_levels(texts: list[str], tokens: Tokens, n_jobs: int | None) -> np.
         return np.full(len(starts) - 1, LOW)
     # Tokens keep no character offsets, so count the words of each evenly styled piece.
     pieces = [piece for parts, _ in styled.values() for piece in parts]
-    apart = tokenize(pieces, tokens.rules.stop_words, None, n_jobs)
+    apart = tokenize(pieces, n_jobs=n_jobs, rules=tokens.rules)
     sizes = np.diff(apart.sentence_starts[apart.doc_starts])
     levels, first = np.full(len(tokens.ids), LOW), 0
     for row, (_, piece_levels) in styled.items():

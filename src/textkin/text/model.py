@@ -12,7 +12,7 @@ from textkin.errors import InputError
 from textkin.runtime.caches import DropsCaches
 from textkin.text.counts import count_blocks, find_terms, stream_terms
 from textkin.text.inputs import as_texts, is_text
-from textkin.text.language import Stem, StopWords, WordRules
+from textkin.text.language import Stem, StopWords, WordRules, WordSettings
 from textkin.text.matrices import as_counts, csr
 from textkin.text.scan import renumber
 from textkin.text.spans import Lexicon, Spans, sort
@@ -40,6 +40,7 @@ class TermModel(DropsCaches):
     max_features: int | None = None
     analyzer: str = "word"
     n_jobs: int | None = None
+    word_settings: WordSettings | None = None
 
     terms: list[str] = field(
         default_factory=list, init=False, repr=False, compare=False
@@ -64,6 +65,7 @@ class TermModel(DropsCaches):
         "max_features",
         "analyzer",
         "n_jobs",
+        "word_settings",
         "terms",
         "weights",
         "rules",
@@ -90,7 +92,7 @@ class TermModel(DropsCaches):
         rules = input_columns = None
         if is_text(docs):
             texts = as_texts(docs)
-            rules = WordRules.choose(texts, self.stop_words, self.stem)
+            rules = WordRules.choose(texts, self.stop_words, self.stem, self.word_settings)
             blocks, terms = find_terms(texts, rules, self.ngram_range, self.analyzer, self.n_jobs, surface)
             counts = count_blocks(blocks, len(terms), self.n_jobs)
             del blocks

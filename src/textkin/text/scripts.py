@@ -25,6 +25,7 @@ UNSPACED_RANGES = (
     (0xF900, 0xFAFF),
     (0x20000, 0x3FFFF),
 )
+UNSPACED = "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED_RANGES)  # for a pattern's [...]
 _FULL_STOPS = "。।॥؟۔։።፧။។៕།᙮᠃‽\u2029"
 # Mended before NFKC, which would make ´ an accent and glue "tm" to the name before it.
 _RESPELLED = {"’": "'", "‘": "'", "ʼ": "'", "´": "'", "™": " "}

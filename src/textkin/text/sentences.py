@@ -9,6 +9,7 @@ from scipy import sparse
 
 from textkin.errors import InputError
 from textkin.runtime.caches import DropsCaches
+from textkin.text.language import WordRules, WordSettings
 from textkin.text.levels import sentence_levels
 from textkin.text.matrices import csr
 from textkin.text.tokens import Tokens, readable, tokenize
@@ -96,22 +97,24 @@ class SentenceModel(DropsCaches):
     surface: dict[str, str] = field(default_factory=dict, repr=False)
     rules: Any = field(default=None, repr=False)
     weights: Any = field(default=None, repr=False)
+    word_settings: WordSettings | None = None
 
-    stored = ("n_jobs", "terms", "surface", "rules", "weights")
+    stored = ("n_jobs", "terms", "surface", "rules", "weights", "word_settings")
 
     @cached_property
     def vocabulary(self) -> dict[str, int]:
         return {term: column for column, term in enumerate(self.terms)}
 
     def fit_transform(self, texts: list[str]) -> Sentences:
-        tokens = tokenize(texts, "auto", "auto", self.n_jobs)
+        rules = WordRules.choose(texts, "auto", "auto", self.word_settings)
+        tokens = tokenize(texts, n_jobs=self.n_jobs, rules=rules)
         self.terms, self.surface, self.rules = tokens.terms, tokens.surface, tokens.rules
         self.weights = None
         vars(self).pop("vocabulary", None)
         return self._sentences(texts, tokens, tokens.ids)
 
     def transform(self, texts: list[str]) -> Sentences:
-        tokens = tokenize(texts, self.rules.stop_words, self.rules.stem, self.n_jobs)
+        tokens = tokenize(texts, n_jobs=self.n_jobs, rules=self.rules)
         return self._sentences(texts, tokens, number(tokens.terms, self.vocabulary)[tokens.ids])
 
     def _sentences(self, texts: list[str], tokens: Tokens, ids: np.ndarray) -> Sentences:

@@ -7,7 +7,7 @@ import numpy as np
 
 from textkin.text.inputs import as_texts
 from textkin.text.language import Stem, StopWords, WordRules
-from textkin.text.scan import in_order, scan
+from textkin.text.scan import in_order
 from textkin.text.scripts import CHARACTERS
 
 
@@ -16,7 +16,7 @@ class Tokens:
     """Sentence s is `ids[sentence_starts[s]:sentence_starts[s + 1]]`, and is never empty.
 
     Document d has sentences `doc_starts[d]` up to `doc_starts[d + 1]`. To treat later texts alike
-    after "auto", pass `rules.stop_words` and `rules.stem` to `tokenize`.
+    after "auto", pass `rules` to `tokenize`.
     """
 
     terms: list[str]  # sorted
@@ -36,12 +36,17 @@ def readable(term: str, surface: dict[str, str]) -> str:
 
 
 def tokenize(
-    texts: Any, stop_words: StopWords = None, stem: Stem = None, n_jobs: int | None = None
+    texts: Any,
+    stop_words: StopWords = None,
+    stem: Stem = None,
+    n_jobs: int | None = None,
+    *,
+    rules: WordRules | None = None,
 ) -> Tokens:
     """Cut texts into sentences and terms. In scripts without spaces, each character is a term."""
     texts = as_texts(texts)
-    rules = WordRules.choose(texts, stop_words, stem)
-    blocks, words = scan(texts, CHARACTERS, n_jobs, sentences=True)
+    rules = rules or WordRules.choose(texts, stop_words, stem)
+    blocks, words = rules.scan(texts, CHARACTERS, n_jobs, sentences=True)
     surface: dict[str, str] = {}
     terms = in_order(blocks, rules.apply(blocks, words, surface))
     ids, sentence_starts, doc_starts = [], [], []

@@ -74,9 +74,8 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def term_model(self) -> TermModel:
         """A new, unfitted `TermModel` with these settings."""
-        return TermModel(
-            **{setting.name: getattr(self, setting.name) for setting in fields(TermModel) if setting.init}
-        )
+        names = [setting.name for setting in fields(TermModel) if setting.init]
+        return TermModel(**{name: getattr(self, name) for name in names if name != "word_settings"})
 
     def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
         if client is None:

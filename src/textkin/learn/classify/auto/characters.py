@@ -14,6 +14,7 @@ from scipy import sparse
 from textkin.engine.intrinsics import prefetch
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.jit import inlined, kernel
+from textkin.text.language import WordRules, WordSettings
 from textkin.text.scripts import fold
 from textkin.text.weights import select_columns
 
@@ -34,11 +35,15 @@ class RunCounter(DropsCaches):
 
     min_df: int
     max_features: int
+    word_settings: WordSettings | None = None
     keys: Any = None
+    rules: Any = None
 
-    stored = ("min_df", "max_features", "keys")
+    stored = ("min_df", "max_features", "word_settings", "keys", "rules")
 
     def fit_transform(self, texts: list[str]) -> sparse.csr_array:
+        self.rules = WordRules.choose(texts, None, None, self.word_settings)
+        texts = self._read(texts)
         room = min(_LONGEST * sum(len(text) + 2 for text in texts), _MOST_RUNS)
         keys = np.zeros(room, np.uint64)
         counts = _count(texts, _new_slots(keys[:0], 0), keys, 0)
@@ -47,7 +52,10 @@ class RunCounter(DropsCaches):
         return counts[:, kept]
 
     def transform(self, texts: list[str]) -> sparse.csr_array:
-        return _count(texts, self._slots, self.keys.astype(np.uint64), len(self.keys))
+        return _count(self._read(texts), self._slots, self.keys.astype(np.uint64), len(self.keys))
+
+    def _read(self, texts: list[str]) -> list[str]:
+        return self.rules.without_ignored(texts) if self.rules else texts
 
     @cached_property
     def _slots(self) -> np.ndarray:
