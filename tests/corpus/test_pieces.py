@@ -30,7 +30,7 @@ def shrink(patch, n_bytes):
     patch.setattr(rows, "_LARGE_BYTES", 0)
     patch.setattr(pieces, "HELD_BYTES", n_bytes)
     patch.setattr(output, "HELD_BYTES", n_bytes)
-    patch.setattr(pieces, "_HAND_ROWS", max(n_bytes // 40, 16))
+    patch.setattr(pieces, "_PARTITION_ROWS", max(n_bytes // 40, 16))
     patch.setattr(predictions, "_CHUNK_BYTES", n_bytes)
 
 
@@ -214,7 +214,7 @@ def test_predict_in_pieces_writes_what_the_whole_corpus_gives(form, model, tmp_p
 def test_predict_holds_no_more_of_a_longer_input(form, model, tmp_path, monkeypatch):
     """Python's memory is traced. That of polars is not, so the frames alive are weighed at each trip to disk."""
     shrink(monkeypatch, 40_000)
-    monkeypatch.setattr(pieces, "_HAND_ROWS", 200)
+    monkeypatch.setattr(pieces, "_PARTITION_ROWS", 200)
     monkeypatch.setattr("textkin.corpus.delimited._SAMPLE_BYTES", 5000)
     monkeypatch.setattr("textkin.corpus.reader._TELLING_BYTES", 5000)
     monkeypatch.setattr(

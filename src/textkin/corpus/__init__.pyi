@@ -5,5 +5,6 @@ from .output import check_output as check_output
 from .output import keep_columns as keep_columns
 from .output import write_table as write_table
 from .reader import read as read
+from .sources import Data as Data
 from .styled import StyledText as StyledText
 from .table import Corpus as Corpus

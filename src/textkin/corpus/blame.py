@@ -11,7 +11,7 @@ from textkin.errors import InputError
 @contextmanager
 def naming(source: str | os.PathLike[str]) -> Iterator[None]:
     """Have an error say which input it is about."""
-    name = "standard input" if source == "-" else os.fspath(source)
+    name = "standard input" if os.fspath(source) == "-" else os.fspath(source)
     try:
         yield
     except FileNotFoundError:

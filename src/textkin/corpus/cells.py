@@ -3,7 +3,7 @@
 import datetime
 import json
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from operator import lt
 from typing import Any
 
@@ -37,6 +37,8 @@ def column_of(values: Sequence[Any]) -> pl.Series:
             value if isinstance(value, list) else None if cell_text(value) is None else [value]
             for value in values
         ]
+        if set(map(type, chain.from_iterable(filter(None, lists)))) in ({float}, {int, float}):
+            return pl.Series(lists, dtype=pl.List(pl.Float64), strict=False)
         cleaned = [items and [_storable(item) for item in items] for items in lists]
         return pl.Series(cleaned, dtype=pl.List(pl.String))
     try:
@@ -58,6 +60,10 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def is_list(column: pl.Series) -> bool:
     return isinstance(column.dtype, pl.List | pl.Array)
+
+
+def is_vectors(dtype: Any) -> bool:
+    return isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric()
 
 
 def wordiness(sample: pl.Series) -> float:

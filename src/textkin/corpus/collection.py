@@ -46,7 +46,7 @@ def read_collection(
         and all((format or named_format(file.name)) in TABLE_FORMATS for file in others)
     ):
         skipped += [(file.name, "it is a note beside tables") for file in notes]
-        return _stack_tables(others, skipped, read_table, request.spool)
+        return _read_tables(others, skipped, read_table, request.spool)
 
     documents: list[dict[str, str]] = []
     names = []
@@ -88,11 +88,10 @@ def _folder_columns(names: Sequence[str]) -> list[pl.Series]:
     return columns
 
 
-def _stack_tables(
+def _read_tables(
     files: Sequence[File], skipped: Skipped, read_table: Callable[[File], Table], spool: Spool
 ) -> Table:
-    tables, names = [], []
-    spellings: dict[str, str] = {}
+    tables = []
     for file in files:
         try:
             table = read_table(file)
@@ -105,27 +104,41 @@ def _stack_tables(
             raise
         except InputError as error:
             skipped.append((file.name, str(error)))
-            continue
-        skipped += [(f"{file.name}, {where}", reason) for where, reason in table.skipped]
+        else:
+            tables.append((file.name, table))
+    return stack_tables(tables, skipped, spool, labelled=True)
+
+
+def stack_tables(named: Sequence[tuple[str, Table]], skipped: Skipped, spool: Spool, labelled: bool) -> Table:
+    """The rows of each file in turn, with a column "file", and if `labelled` with labels from its folder."""
+    tables, names = [], []
+    spellings: dict[str, str] = {}
+    for file, table in named:
+        skipped += [(f"{file}, {where}", reason) for where, reason in table.skipped]
         rows = table.rows
         if len(set(map(name_key, rows.columns))) == len(rows.columns):
             respelled = {name: spellings.setdefault(name_key(name), name) for name in rows.columns}
             rows = rows.map(methodcaller("rename", respelled))
         if rows.height:
             tables.append(rows)
-            names.append(file.name)
+            names.append(file)
     if not tables:
         return Table(pl.DataFrame(), skipped)
 
     types = _shared_types(tables, spool)
     taken = set(map(name_key, types))
-    added = [pl.Series("file", names), *([] if taken & set(LABEL_NAMES) else _folder_columns(names))]
+    added = [pl.Series("file", names)]
+    if labelled and taken.isdisjoint(LABEL_NAMES):
+        added += _folder_columns(names)
 
     def complete(position: int, frame: pl.DataFrame) -> pl.DataFrame:
         own = [column.new_from_index(position, frame.height) for column in added if column.name not in taken]
         return _conformed(frame, types).hstack(own)
 
-    return Table(spool.join([rows.map(partial(complete, at)) for at, rows in enumerate(tables)]), skipped)
+    stacked = Table(spool.join([rows.map(partial(complete, at)) for at, rows in enumerate(tables)]), skipped)
+    if not labelled:
+        stacked.files = {name: rows.columns for name, rows in zip(names, tables, strict=True)}
+    return stacked
 
 
 def stack_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:

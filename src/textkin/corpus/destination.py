@@ -4,16 +4,17 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from textkin.corpus.folders import walk
+from textkin.corpus.sources import Data, paths_of
+from textkin.corpus.sources import PathLike as PathLike
 from textkin.errors import InputError
 from textkin.runtime.interrupts import drafts
 
-PathLike = str | os.PathLike[str]
 
-
-def check_destination(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+def check_destination(path: PathLike, inputs: Iterable[Data | None] = ()) -> None:
     """Refuse a path that cannot be written, or that is an input under any name. "-" is standard input."""
     target = Path(os.path.realpath(path))
     if os.path.isdir(target):
@@ -23,20 +24,21 @@ def check_destination(path: PathLike, inputs: Iterable[PathLike | None] = ()) ->
     if not os.access(target if os.path.exists(target) else target.parent, os.W_OK):
         raise InputError(f"cannot write {path}: permission denied")
     if os.path.isfile(target):
-        for source in inputs:
-            if source is not None and _holds(source, target):
-                name = "standard input" if source == "-" else source
+        for source in chain.from_iterable(map(paths_of, inputs)):
+            if _holds(source, target):
+                name = "standard input" if os.fspath(source) == "-" else source
                 raise InputError(
                     f"will not overwrite {path}: it is read as input ({name}); choose another name"
                 )
 
 
 def _holds(source: PathLike, target: Path) -> bool:
+    source = os.path.expanduser(source)
     if os.path.isdir(source):
         is_inside = any(os.path.samefile(source, parent) for parent in target.parents)
         return is_inside or any(_holds(file, target) for file in walk(Path(source), []))
     try:
-        return os.path.samestat(os.fstat(0) if source == "-" else os.stat(source), target.stat())
+        return os.path.samestat(os.fstat(0) if os.fspath(source) == "-" else os.stat(source), target.stat())
     except OSError:
         return False
 

@@ -37,6 +37,14 @@ def folder_files(folder: Path, skipped: Skipped) -> list[File]:
     )
 
 
+def named_files(path: Path, skipped: Skipped) -> list[File]:
+    """The file, or those in the folder, under names that start with the path as it was typed."""
+    name, path = without_surrogates(path.as_posix()), path.expanduser()
+    if not path.is_dir():
+        return [File(name, partial(_open, path))]
+    return [File(f"{name}/{file.name}", file.open) for file in folder_files(path, skipped)]
+
+
 def walk(folder: Path, skipped: Skipped) -> Iterator[Path]:
     """All files but hidden ones. Links are followed, and each folder is visited once."""
     seen = {os.path.realpath(folder)}

@@ -35,8 +35,10 @@ def row_ids(rows: Pieces, column: str | None) -> Pieces:
         for start, frame in typed.with_starts()
     )
     # An id that is made can only collide with one that has the same stem.
-    hands = list(map(_number_repeats, placed.deal(pl.col("new").str.replace(r"(?s)(.)(?:#\d+)+$", "$1"))))
-    ids = rows.spool.store(pl.concat(frames).sort("row") for frames in zip(*hands, strict=True))
+    parts = list(
+        map(_number_repeats, placed.partition(pl.col("new").str.replace(r"(?s)(.)(?:#\d+)+$", "$1")))
+    )
+    ids = rows.spool.store(pl.concat(frames).sort("row") for frames in zip(*parts, strict=True))
     first: list[str] = []
     n_changed = 0
     for frame in ids:
@@ -56,17 +58,17 @@ def _are_distinct(ids: Pieces) -> bool:
     def differ(frame: pl.DataFrame) -> bool:
         return not frame["id"].has_nulls() and frame["id"].n_unique() == frame.height
 
-    # Many copies of one id would fill a hand, but show in a single frame first.
+    # Many copies of one id would fill a partition, but show in a single frame first.
     if ids.spool.spills and not all(map(differ, ids)):
         return False
-    return all(differ(hand.whole()) for hand in ids.deal(pl.col("id")))
+    return all(differ(part.whole()) for part in ids.partition(pl.col("id")))
 
 
-def _number_repeats(hand: Pieces) -> Pieces:
+def _number_repeats(part: Pieces) -> Pieces:
     def names() -> Iterator[str]:
-        return chain.from_iterable(frame["new"] for frame in hand)
+        return chain.from_iterable(frame["new"] for frame in part)
 
     made = numbered(names(), "#", {name for name in names() if "#" in name})
-    return hand.spool.store(
-        frame.with_columns(pl.Series("new", list(islice(made, frame.height)), pl.String)) for frame in hand
+    return part.spool.store(
+        frame.with_columns(pl.Series("new", list(islice(made, frame.height)), pl.String)) for frame in part
     )

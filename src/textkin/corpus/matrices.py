@@ -1,4 +1,4 @@
-"""Term matrices in the svmlight and CLUTO formats."""
+"""Term matrices in the svmlight and CLUTO formats, and columns of vectors."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, vstack
 
 from textkin.corpus.limits import MATRIX_COLUMNS
 from textkin.corpus.raw import COMPRESSED_SUFFIXES, to_text
@@ -65,6 +65,27 @@ def read_cluto(text: str, path: Path | None) -> Table:
             if len(columns[name]) != n_rows:
                 raise InputError(f"it has {n_rows:,} rows, but {beside.name} has {len(columns[name]):,}")
     return Table(pl.DataFrame(columns), matrix=matrix)
+
+
+def vector_rows(column: pl.Series, ids: Sequence[str]) -> csr_matrix:
+    """A matrix from a column of lists of numbers. A blank cell is an empty document."""
+    lists = column.arr.to_list() if isinstance(column.dtype, pl.Array) else column
+    lengths = lists.list.len().fill_null(0).to_numpy()
+    filled, width = np.flatnonzero(lengths), lengths.max()
+    values = lists.filter(lengths > 0).explode().to_numpy()
+    if len(uneven := filled[lengths[filled] != width]):
+        raise InputError(f"the vector of {ids[uneven[0]]!r} has {lengths[uneven[0]]} numbers, not {width}")
+    rows = np.zeros((len(lists), width), np.float32 if values.dtype == np.float32 else np.float64)
+    rows[filled] = values.reshape(len(filled), width)
+    if not (is_finite := np.isfinite(rows).all(axis=1)).all():
+        raise InputError(f"the vector of {ids[is_finite.argmin()]!r} has a missing or infinite number")
+    return csr_matrix(rows)
+
+
+def stack_matrices(matrices: Sequence[csr_matrix]) -> csr_matrix:
+    for matrix in matrices:
+        matrix.resize(matrix.shape[0], max(other.shape[1] for other in matrices))
+    return vstack(matrices, "csr")
 
 
 def _file_beside(path: Path, suffix: str) -> Path | None:

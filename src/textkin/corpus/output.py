@@ -14,6 +14,7 @@ from textkin.corpus.cells import as_text
 from textkin.corpus.destination import PathLike, check_destination, replacing
 from textkin.corpus.names import distinct
 from textkin.corpus.pieces import HELD_BYTES, Pieces
+from textkin.corpus.sources import Data
 from textkin.corpus.table import Corpus
 from textkin.errors import InputError
 
@@ -23,7 +24,7 @@ _HARMLESS = r"^ *(?:[+-]?(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?|[+-]+) *$"
 
 
 def write_table(
-    frame: pl.DataFrame | Pieces, path: PathLike | None, *, inputs: Iterable[PathLike | None] = ()
+    frame: pl.DataFrame | Pieces, path: PathLike | None, *, inputs: Iterable[Data | None] = ()
 ) -> None:
     """Write a table in the format of the path's extension, or as CSV to standard output for None.
 
@@ -51,7 +52,7 @@ def _print(data: bytes) -> None:
         sys.stdout.write(data.decode())
 
 
-def check_output(path: PathLike | None, inputs: Iterable[PathLike | None] = ()) -> None:
+def check_output(path: PathLike | None, inputs: Iterable[Data | None] = ()) -> None:
     """Raise, before the work starts, the InputError that `write_table` would raise for this path."""
     if path is None:
         return

@@ -1,7 +1,5 @@
 """Tables as runs of frames, held in memory or on disk. The readers are the same either way."""
 
-from __future__ import annotations
-
 import io
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,12 +14,12 @@ if TYPE_CHECKING:
 
 HELD_BYTES = 8_000_000
 _SAMPLE_ROWS = 500
-_HAND_ROWS = 131_072
-_MOST_HANDS = 256
+_PARTITION_ROWS = 131_072
+_MOST_PARTITIONS = 256
 
 
 class Spool(ExitStack):
-    """Where a reader puts things down: in memory, or if it `spills`, in temporary files past a few megabytes.
+    """A reader's buffer: in memory or, if it `spills`, in temporary files past a few megabytes.
 
     The files have no name, so nothing stays behind however the process ends.
     """
@@ -155,17 +153,17 @@ class Pieces:
 
         return replace(self, frames=frames)
 
-    def deal(self, key: pl.Expr) -> list[Pieces]:
+    def partition(self, key: pl.Expr) -> list[Pieces]:
         """Tables that each fit in memory, with equal keys in the same one. Their nth frames cover the same rows."""
-        n_hands = min(self.height // _HAND_ROWS + 1, _MOST_HANDS) if self.spool.spills else 1
-        if n_hands == 1:
+        n_parts = min(self.height // _PARTITION_ROWS + 1, _MOST_PARTITIONS) if self.spool.spills else 1
+        if n_parts == 1:
             return [self]
-        hands: list[list[Pieces]] = [[] for _ in range(n_hands)]
-        for frame in self.cut(_HAND_ROWS):
-            numbers = frame.select(key.hash() % n_hands).to_series()
-            for number, hand in enumerate(hands):
-                hand.append(self.spool.store([frame.filter(numbers == number)]))
-        return list(map(self.spool.join, hands))
+        parts: list[list[Pieces]] = [[] for _ in range(n_parts)]
+        for frame in self.cut(_PARTITION_ROWS):
+            numbers = frame.select(key.hash() % n_parts).to_series()
+            for number, part in enumerate(parts):
+                part.append(self.spool.store([frame.filter(numbers == number)]))
+        return list(map(self.spool.join, parts))
 
 
 def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from typing import IO
 
 from textkin.corpus.limits import Allowance
 from textkin.corpus.pieces import Spool
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 
 BLOCK_BYTES = 1 << 20
 _EVIDENCE_BYTES = 1 << 15
@@ -110,7 +110,9 @@ def in_utf8(
             compat_names=False,
         )["encoding"]
         if encoding is None:
-            raise InputError("it is not text, or its encoding is unusual and must be named with --encoding")
+            raise InputError(
+                f"it is not text, or its encoding is unusual and must be named with {option('encoding')}"
+            )
         if encoding == "utf-8" or (data.isascii() and encoding == "cp1252"):
             return nullcontext(file), "utf-8"
     return spool.file(_recoded(file, encoding)), encoding
@@ -147,7 +149,9 @@ def _recoded(file: IO[bytes], encoding: str) -> Iterator[bytes]:
         if isinstance(error, UnicodeDecodeError):  # Its own position counts from the block.
             line = n_lines + error.object.count(b"\n", 0, error.start) + 1
             cause = f"byte {error.object[error.start : error.start + 1].hex()} on line {line:,}"
-        raise InputError(f"it is not {encoding} text ({cause}); name another --encoding") from None
+        raise InputError(
+            f"it is not {encoding} text ({cause}); name another with {option('encoding')}"
+        ) from None
 
 
 def to_text(data: bytes, encoding: str | None) -> str:

@@ -1,4 +1,4 @@
-"""`read`: from a path to a corpus."""
+"""`read`: from paths or a table in memory to a corpus."""
 
 import io
 import logging
@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import IO
 
 from textkin.corpus.blame import naming, one_line
+from textkin.corpus.collection import read_collection, stack_tables
 from textkin.corpus.delimited import read_delimited, read_lines
-from textkin.corpus.folders import File, folder_files, tar_files, zip_files
+from textkin.corpus.folders import File, folder_files, named_files, tar_files, zip_files
 from textkin.corpus.formats import (
     DOCUMENT_FORMATS,
     FORMATS,
@@ -21,7 +22,9 @@ from textkin.corpus.formats import (
     text_format,
     unread_kind,
 )
+from textkin.corpus.frames import read_memory
 from textkin.corpus.limits import Allowance
+from textkin.corpus.names import listing, name_key
 from textkin.corpus.pieces import Spool
 from textkin.corpus.raw import (
     ZIP_MAGIC,
@@ -32,11 +35,13 @@ from textkin.corpus.raw import (
     unpacked,
     utf8_text,
     without_fence,
+    without_surrogates,
 )
 from textkin.corpus.records import read_json
 from textkin.corpus.roles import Batches
+from textkin.corpus.sources import Data, PathLike, paths_of
 from textkin.corpus.table import Corpus, Request, Skipped, Table
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 
 log = logging.getLogger("textkin")
 
@@ -45,7 +50,7 @@ _TELLING_BYTES = 200_000
 
 
 def read(
-    source: str | os.PathLike[str],
+    source: Data,
     text: str | Sequence[str] | None = None,
     label: str | None = None,
     id: str | None = None,
@@ -54,7 +59,10 @@ def read(
     encoding: str | None = None,
     sheet: str | int | None = None,
 ) -> Corpus:
-    """Read the documents in a file, a folder, an archive, or standard input ("-").
+    """Read the documents in files, folders, archives, standard input ("-"), a table, a column or a list.
+
+    A list of strings is paths if half of them exist or look like a file's name, and otherwise texts.
+    A `Corpus` comes back as it is, or with the roles that are named chosen again.
 
     `text`, `label` and `id` name columns, in any letter case; several text columns are joined. Those
     not named are looked for, and the choice is logged. Without an id column, ids are row numbers from 1.
@@ -64,6 +72,8 @@ def read(
     Rows and files that cannot be used are logged and listed in `Corpus.skipped`. Input that gives no
     document at all raises InputError.
     """
+    if isinstance(source, Corpus) and not (text or label or id or format or encoding or sheet):
+        return source
     with Spool() as spool:
         return read_batches(
             spool, source, text, label, id, format=format, encoding=encoding, sheet=sheet
@@ -72,7 +82,7 @@ def read(
 
 def read_batches(
     spool: Spool,
-    source: str | os.PathLike[str],
+    source: Data,
     text: str | Sequence[str] | None = None,
     label: str | None = None,
     id: str | None = None,
@@ -86,11 +96,22 @@ def read_batches(
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     texts = [text] if isinstance(text, str) else list(text or ())
     request = Request([*texts, *filter(None, (label, id))], encoding, sheet, spool)
-    with naming(source):
-        table = _load(source, format, request)
+    if paths := paths_of(source):
+        name = os.fspath(paths[0]) + (f" and {len(paths) - 1} more" if paths[1:] else "")
+        if isinstance(source, list | tuple):
+            _check_exist(paths)
+        table = _load_all(paths, format, request)
+    elif format or encoding or sheet is not None:
+        raise InputError(f"{option('format')}, {option('encoding')} and {option('sheet')} are only for files")
+    elif isinstance(source, Corpus):
+        return _choose_again(source, texts, label, id)
+    else:
+        with naming(name := "the data"):
+            table = read_memory(source)
+    with naming(name):
         if not table.rows.height:
-            raise InputError(_why_empty(table, Path(source).name))
-        batches = Batches(source, table, texts, label, id)
+            raise InputError(_why_empty(table, Path(name).name))
+        batches = Batches(name, table, texts, label, id)
     for where, reason in table.skipped[:_NAMED_SKIPS]:
         log.warning("Skipped %s: %s.", one_line(where), one_line(reason))
     for where, reason in table.skipped[_NAMED_SKIPS:]:
@@ -98,6 +119,52 @@ def read_batches(
     if len(table.skipped) > _NAMED_SKIPS:
         log.warning("Skipped %d in all, and read %d.", len(table.skipped), table.rows.height)
     return batches
+
+
+def _choose_again(corpus: Corpus, text: list[str], label: str | None, id: str | None) -> Batches:
+    """Roles that are not named stay as they were."""
+    has_vectors = corpus.texts is None and corpus.text_columns
+    styled = corpus.texts if corpus.text_columns == ["text"] else None
+    table = Table(corpus.columns, corpus.skipped, None if has_vectors else corpus.matrix, styled)
+    if not label and name_key(corpus.label_column or "") not in map(name_key, text):
+        label = corpus.label_column
+    with naming("the data"):
+        return Batches("the data", table, text or corpus.text_columns, label, id or corpus.id_column)
+
+
+def _check_exist(paths: list[PathLike]) -> None:
+    for path in paths:
+        if os.fspath(path) != "-" and not os.path.exists(os.path.expanduser(path)):
+            hint = " (texts that look like paths go in a column, not a list)" if isinstance(path, str) else ""
+            raise InputError(f"{one_line(os.fspath(path))}: there is no such file or folder{hint}")
+
+
+def _load_all(paths: list[PathLike], format: str | None, request: Request) -> Table:
+    """Folders and documents are read as one folder is. Other files are each read as if alone, and stacked."""
+    if len(paths) == 1:
+        with naming(paths[0]):
+            return _load(paths[0], format, request)
+    names = [without_surrogates(Path(path).as_posix()) for path in paths]
+    kinds = {
+        "folder" if os.path.isdir(os.path.expanduser(name)) else format or named_format(name)
+        for name in names
+    }
+    if kinds <= {"folder", *DOCUMENT_FORMATS} and (format or kinds != {"text"}):
+        skipped: Skipped = []
+        files = [file for path in paths for file in named_files(Path(path), skipped)]
+        return _read_files(files, skipped, format, request, None)
+    tables = [_load_all([path], format, request) for path in paths]
+    matrices = [table.matrix for table in tables if table.matrix is not None]
+    if 0 < len(matrices) < len(tables):
+        raise InputError(f"{listing(names)} mix matrices and texts; read them apart")
+    stacked = stack_tables(list(zip(names, tables, strict=True)), [], request.spool, labelled=False)
+    if matrices:
+        from textkin.corpus.matrices import stack_matrices
+
+        stacked.matrix = stack_matrices(matrices)
+    if all(table.styled for table in tables):
+        stacked.styled = [text for table in tables for text in table.styled or ()]
+    return stacked
 
 
 def _why_empty(table: Table, name: str) -> str:
@@ -108,10 +175,10 @@ def _why_empty(table: Table, name: str) -> str:
     return "it has a header but no rows" if len(table.rows.columns) > 1 else "it holds no documents"
 
 
-def _load(source: str | os.PathLike[str], format: str | None, request: Request) -> Table:
+def _load(source: PathLike, format: str | None, request: Request) -> Table:
     if not os.fspath(source):
         raise FileNotFoundError
-    path = None if source == "-" else Path(os.path.expanduser(source))
+    path = None if os.fspath(source) == "-" else Path(os.path.expanduser(source))
     skipped: Skipped = []
     allowance = None
     if path and path.is_dir():
@@ -132,15 +199,18 @@ def _load(source: str | os.PathLike[str], format: str | None, request: Request) 
                 if format not in DOCUMENT_FORMATS:
                     return _read_table(file, path, format, request)
                 files, allowance = [File(name, partial(io.BytesIO, file.read()))], None
+    return _read_files(files, skipped, format, request, allowance)
 
+
+def _read_files(
+    files: list[File], skipped: Skipped, format: str | None, request: Request, allowance: Allowance | None
+) -> Table:
     def read_member(member: File) -> Table:
         with member.open() as packed:
             own = allowance or Allowance(size_of(packed))
             with unpacked(packed, own, request.spool) as file:
                 found = format or binary_format(_telling_bytes(file), own) or named_format(member.name)
                 return _read_table(file, None, found, request)
-
-    from textkin.corpus.collection import read_collection
 
     return read_collection(files, skipped, format, request, allowance, read_member)
 
@@ -177,7 +247,7 @@ def _lone_format(data: bytes, name: str, signed: str | None) -> str | None:
 def _read_table(file: IO[bytes], path: Path | None, format: str | None, request: Request) -> Table:
     """Hand the file to its format's reader. Those with heavy imports load only now."""
     if request.sheet is not None and format != "xlsx":
-        raise InputError("it is not a workbook and has no sheets; leave out --sheet")
+        raise InputError(f"it is not a workbook and has no sheets; leave out {option('sheet')}")
     if format == "xlsx":
         from textkin.corpus.workbooks import read_workbook
 
@@ -189,7 +259,7 @@ def _read_table(file: IO[bytes], path: Path | None, format: str | None, request:
 
     decoded, encoding = in_utf8(file, request.encoding, request.spool)
     if not (request.encoding or encoding.startswith("utf")):
-        log.info("Decoded the text as %s; --encoding overrides this.", encoding)
+        log.info("Decoded the text as %s; %s overrides this.", encoding, option("encoding"))
     with decoded as file:
         if peek(file, 3) == b"```":
             file = io.BytesIO(without_fence(file.read()))

@@ -49,6 +49,10 @@ def read_json(file: IO[bytes], request: Request, by_line: bool) -> Table:
     return Table(_rows(chain([records], parts), request.spool), skipped)
 
 
+def record_table(records: list[Any]) -> Table:
+    return Table(_rows([records], Spool()))
+
+
 def _has_a_value_per_line(head: str, by_line: bool) -> bool:
     """Whether the first line shows this, by being neither all there is nor the start of a longer value."""
     first, _, rest = head.lstrip().partition("\n")

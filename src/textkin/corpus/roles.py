@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from textkin.corpus.blame import naming
-from textkin.corpus.cells import as_text, cell_text, is_list, wordiness
+from textkin.corpus.cells import as_text, cell_text, is_list, is_vectors, wordiness
 from textkin.corpus.ids import row_ids, tells_rows_apart
 from textkin.corpus.limits import check_document
 from textkin.corpus.names import (
@@ -26,7 +26,7 @@ from textkin.corpus.names import (
 from textkin.corpus.pieces import Pieces
 from textkin.corpus.styled import join_blocks
 from textkin.corpus.table import Corpus, Table
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 
 _KEY_NAME = (
     r"(?i:[ _.-]id|(?:^|[ _-])(?:nr|no|n°|nº|number|nummer|num[ée]ro|número|номер|#|key)\.?)$|[a-z]I[dD]$"
@@ -51,8 +51,14 @@ class Batches:
         id: str | None,
     ) -> None:
         self.source, self.table, self.rows = source, table, table.rows
-        self.text_columns, self.label, id = find_roles(table, text, label, id)
-        self.ids = row_ids(self.rows, id)
+        self.text_columns, self.label, self.id = find_roles(table, text or table.text, label, id)
+        for file, columns in table.files.items():
+            if self.text_columns and set(columns).isdisjoint(self.text_columns):
+                raise InputError(
+                    f"{file} has no column {listing(self.text_columns)}, only {listing(columns)}"
+                )
+        self.ids = row_ids(self.rows, self.id)
+        self.has_vectors = len(self.text_columns) == 1 and is_vectors(self.rows.schema[self.text_columns[0]])
         if self.text_columns and not any(map(self._has_text, self.rows)):
             raise InputError("it holds no text" if table.styled else all_blank(self.text_columns))
 
@@ -72,20 +78,29 @@ class Batches:
     ) -> Corpus:
         table, own, ids = self.table, slice(start, start + frame.height), keys["id"].to_list()
         part = Table(frame, styled=table.styled and table.styled[own])
+        texts, matrix = None, table.matrix
         with naming(self.source):
-            texts = joined_texts(part, self.text_columns, ids) if self.text_columns else None
-        matrix = (
-            table.matrix if table.matrix is None or frame.height == self.rows.height else table.matrix[own]
+            if self.has_vectors:
+                from textkin.corpus.matrices import vector_rows
+
+                matrix = vector_rows(frame[self.text_columns[0]], ids)
+            elif matrix is None:
+                texts = joined_texts(part, self.text_columns, ids)
+            elif frame.height < self.rows.height:
+                matrix = matrix[own]
+        return Corpus(
+            ids, texts, matrix, labels, frame, table.skipped, self.text_columns, self.label, self.id
         )
-        return Corpus(ids, texts, matrix, labels, frame, table.skipped, self.text_columns)
 
     def _has_text(self, frame: pl.DataFrame) -> bool:
+        if self.has_vectors:
+            return bool(frame[self.text_columns[0]].explode().count())
         parts = (part[name] for part in frame.iter_slices(_ROWS_TRIED) for name in self.text_columns)
         return any(text.strip() for part in parts for text in _cell_texts(part))
 
 
 def all_blank(columns: Sequence[str]) -> str:
-    return f"every row is blank under {listing(columns)}; choose another column with --text"
+    return f"every row is blank under {listing(columns)}; choose another column with {option('text')}"
 
 
 def find_roles(
@@ -94,7 +109,7 @@ def find_roles(
     """Take the named columns, find the others, and say which were found."""
     rows = table.rows
     if table.matrix is not None and text:
-        raise InputError("it is a matrix and has no text column; leave out --text")
+        raise InputError(f"it is a matrix and has no text column; leave out {option('text')}")
     text = [find_column(rows.columns, name) for name in text]
     label = label and find_column(rows.columns, label)
     id = id and find_column(rows.columns, id)
@@ -129,7 +144,9 @@ def _text_column(rows: Pieces, columns: Sequence[str]) -> str:
     sample = rows.sample()
     scores = {name: wordiness(sample[name]) * (3 if name_key(name) in TEXT_NAMES else 1) for name in columns}
     if not any(scores.values()):
-        raise InputError(f"no column looks like text; choose among {listing(rows.columns)} with --text")
+        raise InputError(
+            f"no column looks like text; choose among {listing(rows.columns)} with {option('text')}"
+        )
     return max(scores, key=scores.__getitem__)
 
 

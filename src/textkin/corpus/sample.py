@@ -22,7 +22,8 @@ def sample() -> Corpus:
     if not rows:
         raise InputError("this Python has no source files to take the sample from; name a file of your own")
     frame = pl.DataFrame(rows, schema=["id", "text", "label"], orient="row")
-    return Corpus(frame["id"].to_list(), frame["text"].to_list(), None, frame["label"].to_list(), frame, [])
+    ids, texts, labels = (column.to_list() for column in frame)
+    return Corpus(ids, texts, None, labels, frame, [], ["text"], "label", "id")
 
 
 def _docstrings(library: Path, package: str) -> Iterator[tuple[str, str, str]]:

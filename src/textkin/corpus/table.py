@@ -1,7 +1,5 @@
 """What a reader finds in a file, and the corpus that is made of it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -35,11 +33,14 @@ class Table:
         skipped: Iterable[tuple[str, str]] = (),
         matrix: csr_matrix | None = None,
         styled: list[str] | None = None,
+        text: list[str] | None = None,
     ) -> None:
         self.rows = Pieces.of(rows)
         self.skipped = list(skipped)
         self.matrix = matrix
         self.styled = styled  # The column "text", with the significance levels that a frame drops.
+        self.text = text or []  # The text columns, where the input leaves no doubt.
+        self.files: dict[str, list[str]] = {}  # The columns of each of several named files.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,12 +48,13 @@ class Corpus:
     """Documents in input order, as `read` returns them.
 
     ids      distinct strings
-    texts    a string per row, empty where the input is blank; None for a matrix file
-    matrix   the rows of an svmlight or CLUTO file, else None
+    texts    a string per row, empty where the input is blank; None for a matrix
+    matrix   the rows of an svmlight or CLUTO file or of a column of vectors, else None
     labels   None; or a string per row, None where blank; or a list of strings per row if multi-label
     columns  all of the input's columns, with the same rows
     skipped  (where, reason) for each row or file that could not be used
-    text_columns  the names of the columns that the texts came from
+    text_columns  the names of the columns that the texts or vectors came from
+    label_column, id_column  likewise, or None
     """
 
     ids: list[str]
@@ -62,6 +64,8 @@ class Corpus:
     columns: pl.DataFrame
     skipped: Skipped
     text_columns: list[str] = field(default_factory=list)
+    label_column: str | None = None
+    id_column: str | None = None
 
     @property
     def docs(self) -> list[str] | csr_matrix:

@@ -16,7 +16,7 @@ from textkin.corpus.header import grid_frame
 from textkin.corpus.names import listing, name_key
 from textkin.corpus.raw import parsing
 from textkin.corpus.table import Request, Table
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 
 log = logging.getLogger("textkin")
 
@@ -51,7 +51,7 @@ def read_workbook(data: bytes, request: Request) -> Table:
     name = max(grids, key=fitness)
     if len(grids) > 1:
         others = listing([other for other in grids if other != name])
-        log.warning("Read only the sheet %r; --sheet chooses another (%s).", name, others)
+        log.warning("Read only the sheet %r; %s chooses another (%s).", name, option("sheet"), others)
     return Table(grid_frame(grids[name], request.columns))
 
 
