@@ -10,7 +10,7 @@ from common import DATA, fastest, print_header, print_row
 from sklearn.datasets import load_digits, load_svmlight_files
 
 import textkin as tk
-from textkin.evaluate.targets import Targets
+from textkin.evaluate.targets import read_labels
 
 THREE = ["euclidean", "cosine", "smtp"]
 MARKS = {"best": "**{:.3f}**", "tied": "*{:.3f}*", "worse": "{:.3f}"}
@@ -32,7 +32,7 @@ def rcv1():
         files, multilabel=True, n_features=47236, zero_based=True
     )
     rows, split = sp.vstack([train, test]).tocsr(), np.repeat(["train", "test"], 3000)
-    has = Targets.of(train_labels + test_labels, 6000).codes
+    has = read_labels(train_labels + test_labels, 6000)[1].codes
     together = has.T.astype(int) @ has
     is_top = ~(
         (together >= 0.98 * together.diagonal()) & (together.diagonal()[:, None] > together.diagonal())

@@ -11,7 +11,7 @@ from textkin.corpus.pieces import Pieces
 from textkin.corpus.roles import Batches
 from textkin.corpus.table import Corpus
 from textkin.errors import InputError
-from textkin.learn.classify.reasons import N_EXAMPLES, N_TERMS, Reasons, find_reasons
+from textkin.learn.answers import N_EXAMPLES, N_TERMS, Reasons
 from textkin.learn.cluster.grouping import from_clusters
 from textkin.runtime.progress import progress
 from textkin.runtime.threads import spans
@@ -114,19 +114,12 @@ def _ids(saved: Saved, rows: list[int]) -> list[str]:
 def _classify(
     saved: Saved, model: Any, docs: Any, explain: bool
 ) -> tuple[Columns, np.ndarray, Reasons | None]:
-    if tag_of(model) == "auto-classifier":
-        chances, is_blank = model._answer(docs)
-    else:
-        docs = model.space_.encode(docs) if hasattr(model, "space_") else docs  # once, for all questions
-        chances, is_blank = model.predict_proba(docs), model.is_blank(docs)
-    decided = model.targets_.decide(chances)
-    if model.targets_.is_multilabel:
-        labels = [model.classes_[row].tolist() for row in decided]
-        confidence = np.where(decided, chances, 1 - chances).prod(axis=1)
-    else:
-        labels, confidence = model.classes_[decided].tolist(), chances.max(axis=1)
-    reasons = find_reasons(model, docs, chances.argmax(axis=1)) if explain else None
-    return {"prediction": labels, "confidence": confidence.tolist()}, is_blank, reasons
+    found = model.answer(docs, explain)
+    return (
+        {"prediction": found.predictions, "confidence": found.confidence.tolist()},
+        found.is_blank,
+        found.reasons,
+    )
 
 
 def _place(saved: Saved, model: Any, docs: Any, explain: bool) -> tuple[Columns, np.ndarray, Reasons | None]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds
-from textkin.evaluate.targets import Targets
+from textkin.evaluate.targets import Targets, read_labels
 from textkin.measures.space import unwrap
 from textkin.search.copies import copy_groups
 from textkin.text.inputs import as_texts, is_missing, is_text
@@ -69,9 +69,9 @@ class Dataset:
             )
         targets = None
         if isinstance(labels, list):
-            targets = Targets.of([labels[row] for row in rows], len(rows))
+            targets = read_labels([labels[row] for row in rows], len(rows))[1]
         elif labels is not None:
-            targets = Targets.of(labels, n_docs)[rows]
+            targets = read_labels(labels, n_docs)[1][rows]
         if targets:
             _check_classes(targets)
         is_test = None if split is None else _test_mask([split[row] for row in rows])

@@ -157,15 +157,12 @@ def test_lists_of_labels_come_back_as_lists(kind):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (["a", None, "b"], "row 1 is missing"),
-        (["a", "b", float("nan")], "row 2 is missing"),
         (["a", 1, "b"], "mix types"),
         ([1.0, 0.5, 2.0], "row 1 has the continuous value 0.5"),
         ([1.0, 2.0, np.inf], "row 2 has the continuous value inf"),
         ("queue", "the single value 'queue'"),
         ([["a"], "b", ["c"]], "put 'b' in a list"),
         ([["a"], [1], ["c"]], "mix types"),
-        ([["a"], ["b", None], ["c"]], "row 1 is missing"),
         (["a", "b"], "3 documents but 2 labels"),
         ([["a"], ["b"], []], "one label per document"),
     ],
@@ -173,14 +170,6 @@ def test_lists_of_labels_come_back_as_lists(kind):
 def test_bad_labels_are_named(labels, message):
     with pytest.raises(tk.InputError, match=message):
         tk.Rocchio().fit(TEXTS[:3], labels)
-
-
-@pytest.mark.parametrize("nothing", [None, float("nan"), frozenset()])
-def test_a_null_among_lists_is_a_document_without_labels(nothing):
-    docs, labels = ["toner", "wifi", "hello"], [["a", "b"], ["b"], nothing]
-    model = tk.KNNClassifier(1).fit(docs, labels)
-    assert model.predict(docs) == [["a", "b"], ["b"], []]
-    assert model.score(docs, labels) == 1
 
 
 def test_refitting_on_texts_forgets_the_matrix():

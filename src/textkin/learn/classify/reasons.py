@@ -1,4 +1,4 @@
-"""The terms and the training rows behind any classifier's predictions."""
+"""The terms and the training rows behind a plain classifier's predictions."""
 
 from typing import Any
 
@@ -13,13 +13,10 @@ from textkin.measures.space import Points
 _N_SEARCHED = 50
 
 
-def find_reasons(model: Any, docs: Any, classes: np.ndarray) -> Reasons:
+def find_reasons(model: Any, docs: Points, classes: np.ndarray) -> Reasons:
     """A learner that keeps its training documents names the closest of the class, and the heaviest terms
     shared with those. Any other names the terms that weigh most in the class's prototype or coefficients.
     """
-    if hasattr(model, "explain"):
-        explained = model.explain(docs, N_TERMS, N_EXAMPLES)
-        return [([term for term, _ in one.terms], [row for row, _ in one.rows]) for one in explained]
     examples: list[list[int]] = [[] for _ in classes]
     if hasattr(model, "points_"):
         nearest = model.points_.nearest(docs, min(_N_SEARCHED, len(model.points_))).indices

@@ -12,7 +12,8 @@ from textkin.corpus.table import Corpus
 from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds
 from textkin.evaluate.significance import Ratio
-from textkin.evaluate.targets import Targets
+from textkin.evaluate.targets import Targets, read_labels
+from textkin.learn.classify.auto.ensemble import take_rows
 from textkin.runtime.progress import progress
 from textkin.search.copies import copy_groups
 
@@ -72,11 +73,9 @@ def _labelled(corpus: Corpus) -> tuple[np.ndarray, list[Any]]:
             f"no column holds labels; choose among {listing(corpus.columns.columns)} with --label, "
             "or for a folder put each class in a subfolder"
         )
-    rows = np.flatnonzero(list(map(bool, corpus.labels)))
+    rows, _ = read_labels(corpus.labels, len(corpus))
     labels = take_rows(corpus.labels, rows)
-    if not labels:
-        raise InputError("every label is blank; choose another column with --label")
-    if blank := [id for id, label in zip(corpus.ids, corpus.labels, strict=True) if not label]:
+    if blank := take_rows(corpus.ids, np.setdiff1d(np.arange(len(corpus)), rows)):
         log.warning(
             "Left out %d of %d rows, whose label is blank: %s.", len(blank), len(corpus), listing(blank, 5)
         )
@@ -93,10 +92,6 @@ def _labelled(corpus: Corpus) -> tuple[np.ndarray, list[Any]]:
                 "Classes with one document are hard to learn, and count as misses: %s.", listing(lone, 5)
             )
     return rows, labels
-
-
-def take_rows(items: Any, rows: np.ndarray) -> Any:
-    return [items[row] for row in rows.tolist()] if isinstance(items, list) else items[rows]
 
 
 def _cross_validate(model: Any, docs: Any, labels: list[Any], targets: Targets, seed: int) -> np.ndarray:

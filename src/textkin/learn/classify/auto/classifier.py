@@ -8,12 +8,14 @@ import numpy as np
 from textkin.errors import InputError
 from textkin.evaluate.folds import assign_folds
 from textkin.evaluate.targets import Targets
-from textkin.learn.classify.auto.ensemble import batches, fit_ensemble
+from textkin.learn.answers import N_EXAMPLES, N_TERMS, Reasons
+from textkin.learn.classify.auto.ensemble import batches, fit_ensemble, n_rows, take_rows
 from textkin.learn.classify.auto.explain import Evidence, similar_rows, supporting_terms
 from textkin.learn.classify.auto.recipe import EFFORTS, embedding_plan, matrix_plans, text_plans
 from textkin.learn.classify.auto.task import Task
+from textkin.learn.classify.decisions import ProbabilisticClassifier
 from textkin.measures.space import unwrap
-from textkin.runtime.settings import check_choice, check_whole
+from textkin.runtime.settings import check_choice, check_seed, check_whole
 from textkin.search.copies import copy_groups
 from textkin.text.inputs import as_texts, check_same_kind, is_text
 from textkin.text.matrices import as_matrix
@@ -22,14 +24,14 @@ MAX_CELLS = 100_000_000
 """Documents × classes. Every member keeps a held-out score for each."""
 
 
-class BlendClassifier:
-    """It leaves the checking of a matrix to `AutoClassifier`, so use it on texts alone."""
+class BlendClassifier(ProbabilisticClassifier):
+    """See `AutoClassifier`."""
+
+    takes_multilabel = True
 
     stored = (
         "ensemble_",
         "validation_proba_",
-        "targets_",
-        "classes_",
         "from_text_",
         "validation_score_",
         "n_features_in_",
@@ -52,10 +54,9 @@ class BlendClassifier:
         check_choice("effort", self.effort, tuple(EFFORTS))
         effort = EFFORTS[self.effort]
         docs = self._read(X, reset=True)
-        groups = copy_groups(docs)
-        if not len(groups):
-            raise InputError("there are no documents to learn from")
-        targets = Targets.of(getattr(X, "labels", None) if y is None else y, len(groups))
+        self._fit_labels(X, y, n_rows(docs))
+        docs, targets = take_rows(docs, self.labelled_rows_), self.targets_
+        groups = copy_groups(docs, self.n_jobs)
         task = self._task(targets, groups, effort.n_folds)
         if isinstance(docs, list):
             plans = text_plans(docs, task.n_classes, effort, self.n_jobs)
@@ -66,19 +67,11 @@ class BlendClassifier:
         else:
             plans = matrix_plans(docs, task.n_classes, effort)
         self.ensemble_, self.validation_proba_ = fit_ensemble(docs, groups, plans, task)
-        self.targets_, self.classes_, self.from_text_ = targets, targets.classes, isinstance(docs, list)
+        self.from_text_ = isinstance(docs, list)
         decided = targets.decide(self.validation_proba_)
         self.validation_score_ = Ratio.of(targets.codes, decided, np.arange(len(decided))).score
         logging.getLogger("textkin").info("Blend: %s", self.description_)
         return self
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
-        return self._answer(X)[0]
-
-    def predict(self, X: Any) -> Any:
-        probabilities = self.predict_proba(X)
-        return self.targets_.decode(self.targets_.decide(probabilities))
 
     def is_blank(self, X: Any) -> np.ndarray:
         """Which documents are empty or have no known term, so that their prediction is only the prior."""
@@ -97,6 +90,7 @@ class BlendClassifier:
             rows = similar_rows(self.ensemble_, docs, best, n_rows)
             for blank in np.flatnonzero(is_blank):
                 terms[blank], rows[blank] = [], []
+            rows = [[(self._input_rows([row])[0], score) for row, score in some] for some in rows]
             labels, confidences = self.classes_[best].tolist(), probabilities.max(axis=1).tolist()
             explanations += map(Evidence, labels, confidences, terms, rows)
         return explanations
@@ -118,10 +112,13 @@ class BlendClassifier:
         ]
         return ", ".join(parts) or "the class priors alone, since no member did better"
 
-    def _answer(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """`predict_proba` and `is_blank`, from one reading of the texts."""
-        docs = self._read(X)
+    def _chances(self, docs: Any) -> tuple[np.ndarray, np.ndarray]:
         return self.ensemble_.answer(docs, self.n_jobs)
+
+    def _reasons(self, docs: Any, classes: np.ndarray) -> Reasons:
+        terms = supporting_terms(self.ensemble_, docs, classes, N_TERMS)
+        rows = similar_rows(self.ensemble_, docs, classes, N_EXAMPLES)
+        return [([term for term, _ in a], [row for row, _ in b]) for a, b in zip(terms, rows, strict=True)]
 
     def _accepted(self, X: Any, reset: bool) -> Any:
         return unwrap(X)
@@ -131,7 +128,16 @@ class BlendClassifier:
         X = self._accepted(X, reset)
         if not reset:
             check_same_kind(X, self.from_text_)
-        return as_texts(X) if is_text(X) else as_matrix(X)
+        if is_text(X):
+            return as_texts(X)
+        matrix = as_matrix(X)
+        if reset:
+            self.n_features_in_ = matrix.shape[1]
+        elif matrix.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"the matrix has {matrix.shape[1]} columns, but {self.n_features_in_} were fitted"
+            )
+        return matrix
 
     def _task(self, targets: Targets, groups: np.ndarray, n_folds: int) -> Task:
         n_classes = len(targets.classes)
@@ -143,19 +149,11 @@ class BlendClassifier:
                 f"{len(groups):,} documents × {n_classes:,} classes is past the limit of {MAX_CELLS:,}; "
                 "check that the labels are not ids, or use KNNClassifier"
             )
-        if targets.is_multilabel:
-            truth = targets.codes
-            by_rarity = np.argsort(truth.sum(axis=0), kind="stable")
-            strata = truth[:, by_rarity].argmax(axis=1)  # each row's rarest label
-        else:
-            truth, strata = targets.codes[:, None] == np.arange(n_classes), targets.codes
+        truth, strata = targets.indicator, targets.strata
         # With more folds than any class has rows, the smallest class would be the held-out row's.
         largest = np.bincount(strata[np.unique(groups, return_index=True)[1]]).max()
         n_folds = int(np.clip(largest, 2, n_folds))
-        seed = self.random_state
-        if seed is None or isinstance(seed, np.random.RandomState):
-            seed = (seed or np.random).randint(2**31)
-        seed = check_whole("random_state", seed, 0)
+        seed = check_seed(self.random_state)
         return Task(
             truth,
             targets.is_multilabel,

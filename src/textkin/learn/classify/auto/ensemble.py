@@ -56,7 +56,7 @@ class Ensemble:
 
     def _answer_batch(self, docs: Any) -> tuple[np.ndarray, np.ndarray]:
         rows = {name: view.transform(docs) for name, view in self.views.items()}
-        unused = np.zeros((_size(docs), len(self.priors)), np.float32)
+        unused = np.zeros((n_rows(docs), len(self.priors)), np.float32)
         scores = [
             member.model.scores(rows[member.view]) if member.model else unused for member in self.members
         ]
@@ -71,12 +71,16 @@ class Ensemble:
         return np.concatenate([np.empty(0, bool), *parts])
 
 
-def _size(docs: Any) -> int:
+def n_rows(docs: Any) -> int:
     return len(docs) if isinstance(docs, list) else docs.shape[0]
 
 
+def take_rows(docs: Any, rows: np.ndarray) -> Any:
+    return [docs[row] for row in rows.tolist()] if isinstance(docs, list) else docs[rows]
+
+
 def batches(docs: Any) -> Iterator[Any]:
-    return (docs[start:stop] for start, stop in spans(_size(docs), _BATCH_ROWS))
+    return (docs[start:stop] for start, stop in spans(n_rows(docs), _BATCH_ROWS))
 
 
 def _blank(docs: Any, recognised: sparse.csr_array | None) -> np.ndarray:
