@@ -10,7 +10,7 @@ from textkin.measures import Points
 from textkin.measures.lookup import get_measure
 from textkin.runtime.jit import kernel
 from textkin.search import duplicates as module
-from textkin.search.edits import Scratch, edit_score
+from textkin.search.edits import Alignment, edit_score
 from textkin.search.wording import read_wording
 
 TICKET = (
@@ -160,7 +160,7 @@ def test_signatures_miss_no_pair(threshold):
     for seed in range(4):
         docs = drifting(seed, 300)
         scores = np.zeros((len(docs), len(docs)))
-        all_edit_scores(read_wording(docs, 1), Scratch.for_length(1000), scores)
+        all_edit_scores(read_wording(docs, 1), Alignment.for_length(1000), scores)
         found = tk.duplicates(docs, threshold)
         assert_array_equal(found.duplicate_of, by_definition(scores, threshold))
         rows = np.flatnonzero(found.duplicate_of >= 0)

@@ -8,13 +8,79 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from textkin.runtime.jit import kernel
+from textkin.search.messages import looks_like_reply
+from textkin.search.near_copies import LIGHT_EDIT, OVERLAP, QUOTE, most_copies, near_copies
+from textkin.search.shingles import hash_rows, hash_texts
+
+_LONGEST_THREAD = 200
+
 
 def copy_groups(docs: Any, n_jobs: int | None = None) -> np.ndarray:
     """A number per document, shared by near copies, from 0 in order of first appearance.
 
     `docs` is a sequence of texts or a CSR matrix. Empty documents are copies of nothing.
+
+    Near copies of near copies are one group, closest first, up to `most_copies` distinct documents. A larger
+    family of edits is a template, or a chain of ordinary texts, and is not joined at all.
     """
-    return identical_groups(docs)
+    if sp.issparse(docs):
+        words, firsts = hash_rows(docs), _first_rows(identical_groups(docs))
+    else:
+        docs = list(docs)
+        words = hash_texts(docs, n_jobs)
+        firsts = _first_rows(words.fingerprints)
+        wordless = np.flatnonzero(np.diff(words.starts) == 0)
+        firsts[wordless] = wordless[_first_rows(identical_groups([docs[row] for row in wordless]))]
+    lengths = np.diff(words.starts)
+    rows = np.flatnonzero((firsts == np.arange(len(firsts))) & (lengths > 0))
+    # Shortest first, so that a message leads the lists of its shingles, where all that quote it will look.
+    rows = rows[lengths[rows].argsort(kind="stable")]
+    pairs = near_copies(words, rows, np.zeros(len(firsts), np.int64), len(rows), n_jobs)
+
+    limit = most_copies(len(rows))
+    limits = np.full(len(pairs.rows), limit)
+    for kind in (LIGHT_EDIT, OVERLAP):
+        edits = (pairs.kinds >= LIGHT_EDIT) & (pairs.kinds <= kind)
+        families = _join(len(firsts), pairs.rows[edits], pairs.others[edits], limits[edits] + len(rows))
+        limits[(pairs.kinds == kind) & (np.bincount(families)[families[pairs.rows]] > limit)] = 0
+    if not sp.issparse(docs):
+        # Many texts may hold a footer as well as a message. Only the marks of a reply tell the two apart.
+        quotes = np.flatnonzero(pairs.kinds == QUOTE)
+        replies = [pair for pair in quotes.tolist() if looks_like_reply(docs[pairs.rows[pair]])]
+        limits[replies] = _LONGEST_THREAD
+    held = np.where(pairs.kinds < LIGHT_EDIT, lengths[pairs.others], 0)
+    order = np.lexsort((-pairs.scores, -held, pairs.kinds))
+    groups = _join(len(firsts), pairs.rows[order], pairs.others[order], limits[order])
+    return np.unique(_first_rows(groups[firsts]), return_inverse=True)[1]
+
+
+def _first_rows(keys: np.ndarray) -> np.ndarray:
+    """For each row, the first with its key."""
+    _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[numbers]
+
+
+def _join(n_docs: int, rows: np.ndarray, others: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Each document's group, after joining each pair in turn unless the group would pass the pair's limit."""
+    parents = np.arange(n_docs)
+    _union(rows, others, limits, parents, np.ones(n_docs, np.int64))
+    while (parents[parents] != parents).any():
+        parents = parents[parents]
+    return parents
+
+
+@kernel
+def _union(rows: Any, others: Any, limits: Any, parents: Any, sizes: Any) -> None:
+    for pair in range(len(rows)):
+        small, large = rows[pair], others[pair]
+        while parents[small] != small or parents[large] != large:
+            small, large = parents[small], parents[large]
+        if sizes[small] > sizes[large]:
+            small, large = large, small
+        if small != large and sizes[small] + sizes[large] <= limits[pair]:
+            parents[small] = large
+            sizes[large] += sizes[small]
 
 
 def identical_groups(docs: Any) -> np.ndarray:

@@ -16,7 +16,7 @@ from textkin.measures.vector import VectorMeasure
 from textkin.runtime.settings import check_number
 from textkin.runtime.threads import spans, thread_count
 from textkin.search.forest import forest_searches
-from textkin.search.near_copies import near_copies
+from textkin.search.edit_search import edit_search
 from textkin.search.recall import Found, widen
 from textkin.text.inputs import as_texts, is_text
 
@@ -75,7 +75,7 @@ def duplicates(
         if n_jobs is not None:
             thread_count(n_jobs)
         threshold = check_number("threshold", EDIT_THRESHOLD if threshold is None else threshold, 0.01, 1)
-        found, recall, blank = near_copies(texts, threshold, exact, n_jobs)
+        found, recall, blank = edit_search(texts, threshold, exact, n_jobs)
         perfect: float | None = 1.0
     else:
         measure = get_measure("cosine" if measure is None else measure)

@@ -30,7 +30,7 @@ _LONG_MATCH = 5
 _MOST_TRIES = 32  # places tried for one pair of words, so that repetitive texts take linear time
 
 
-class Scratch(NamedTuple):
+class Alignment(NamedTuple):
     """For each word of two texts, its place in the other or -1; and hash chains of the second's word pairs."""
 
     left: np.ndarray
@@ -39,7 +39,7 @@ class Scratch(NamedTuple):
     following: np.ndarray
 
     @classmethod
-    def for_length(cls, longest: int) -> Scratch:
+    def for_length(cls, longest: int) -> Alignment:
         return cls(*np.empty((4, longest + 1), np.int64))
 
 
@@ -50,12 +50,12 @@ def most_typos(length: int) -> int:
 
 
 @inlined
-def edit_score(wording: Any, doc: int, other: int, scratch: Any) -> float:
+def edit_score(wording: Any, doc: int, other: int, alignment: Any) -> float:
     first, other_first = wording.starts[doc], wording.starts[other]
     a = wording.words[first : wording.starts[doc + 1] - 1]
     b = wording.words[other_first : wording.starts[other + 1] - 1]
-    left, right = scratch.left[: len(a)], scratch.right[: len(b)]
-    if not _align(a, b, left, right, scratch.heads, scratch.following):
+    left, right = alignment.left[: len(a)], alignment.right[: len(b)]
+    if not _align(a, b, left, right, alignment.heads, alignment.following):
         return 0.0
 
     cost, typos, last = 0.0, most_typos(min(len(a), len(b))), -1

@@ -1,250 +1,205 @@
-"""Duplicates under the edit score, comparing each text with only a few of the kept ones.
+"""The one definition of a near copy, and the search for each document's.
 
-A text's *signature* is its rarest words, enough of them that losing all would cost over half of what the
-threshold allows. A word is paired only along with a neighbour, so of two texts within the threshold, one
-holds a pair of words from the other's signature.
+A word of the shorter text is *shared* if the longer has it with the same neighbour on either side.
+Shared words are *distinctive* unless many documents have them, as with a footer or a stock phrase.
+`_kind` says how many of each make a near copy.
+
+A document is compared with the few earlier ones that share most of its sampled shingles, so time is linear.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from textkin.engine.intrinsics import count_bits, prefetch
-from textkin.engine.tiles import aligned_zeros
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
-from textkin.search.edits import (
-    DECISIVE_WORD,
-    REPLACEMENT,
-    SENTENCE_WORD,
-    TYPO,
-    WORD,
-    Scratch,
-    edit_score,
-    most_typos,
-)
-from textkin.search.recall import Found, widen
-from textkin.search.wording import DECISIVE, Runs, Wording, read_wording, tally
+from textkin.search.shingles import Words, index_shingles, is_common, mix, spacing
 
-MOST_EXACT = 2_000
-MOST_LOOKALIKES = 64
-"""Past `MOST_EXACT` texts, about how many that resemble a text are aligned with it. This keeps the time linear."""
+QUOTE, EXTENSION, LIGHT_EDIT, OVERLAP, UNRELATED = range(5)
+"""Kinds of pair, closest first. One text holds all of the other: a long one in a quote, else a short one."""
 
-_SAMPLE = 400
-_NO_LIMIT = 2**40
-_GLANCES = 128  # texts ruled out without aligning that count as one lookalike
-_RARE_USES = 32
-_SKETCH_WORDS, _THUMBNAIL_WORDS = 16, 4
-_AHEAD = 16
-_BLOCK = 1024
-_ROUNDING = 1e-9
+_SHORTEST_QUOTE = 10
+_LONGEST_FIELD = 4  # words in a row that a template's blank may take
+_CANDIDATES = 6
+_VOTES, _FEWEST_VOTES = 512, 3  # cast by a document's common shingles together, and by each
+_WIDESPREAD = 16
+_LEAST_VOTES = 0.1  # as a share of those that a text held whole would get
+_BLOCK, _MOST_BLOCKS = 4096, 256
 
 
-class _Lists(NamedTuple):
-    """An entry is a text's use of a word pair that is in some signature.
+class NearCopies(NamedTuple):
+    """Pairs of rows. `others` come before `rows` in the order searched."""
 
-    Each such pair has two lists of kept texts: 0, all that hold it; 1, those that sign with it.
-    """
+    rows: np.ndarray
+    others: np.ndarray
+    kinds: np.ndarray
+    scores: np.ndarray
+    """The share of the two texts' words that are shared."""
 
-    entry_starts: np.ndarray
-    pairs: np.ndarray
-    signs: np.ndarray
-    common: np.ndarray
-    bounds: np.ndarray
-    """For each pair and list, where it starts in `members`, and where it ends so far."""
-    members: np.ndarray
-    sketches: np.ndarray
-    """For each text, a bit per hashed word."""
-    thumbnails: np.ndarray
-    """The sketches folded, so that the cache holds many more. They rule out most lookalikes."""
-    tried_by: np.ndarray
+
+def most_copies(n_docs: int) -> int:
+    """Wording that more documents share is a template or a footer, rather than one text and its copies."""
+    return min(max(n_docs // 12, 10), 25)
 
 
 def near_copies(
-    texts: list[str], threshold: float, exact: bool, n_jobs: int | None
-) -> tuple[Found, float, np.ndarray]:
-    """Each text's best earlier kept text within the threshold; the recall; and which texts are blank."""
-    wording = read_wording(texts, n_jobs)
-    budgets = (wording.worths + _ROUNDING) * ((1 - threshold) / threshold + _ROUNDING)
-    lists = _make_lists(wording, budgets, n_jobs)
-    scratch = Scratch.for_length(int(np.diff(wording.starts).max(initial=0)))
-    first_rows: dict[str, int] = {}
-    twins = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], np.int64)
+    words: Words, rows: np.ndarray, blocks: np.ndarray, n_targets: int, n_jobs: int | None
+) -> NearCopies:
+    """For each of `rows`, its closest near copies among those before it and in the first `n_targets`.
 
-    def settle(rows: np.ndarray, limit: int, keeps: bool) -> Found:
-        found = Found.nothing(len(texts))
-        lists.tried_by.fill(-1)
-        for start, stop in spans(len(rows), max(16, _BLOCK * MOST_LOOKALIKES // limit)):
-            _assign(rows[start:stop], limit, keeps, wording, lists, scratch, twins, budgets, threshold, found)
-        return found
+    The rows must have words, and no two of one block the same. Only rows of one block are compared.
+    """
+    starts, lengths = words.starts[rows], np.diff(words.starts)[rows].astype(np.int32)
+    letters, limit = words.letters[rows], most_copies(len(rows))
+    index = index_shingles(words, rows, blocks, limit, n_jobs)
+    table_size = 4 << int(lengths.max(initial=0) + 1).bit_length()
 
-    def attempts() -> Iterator[Found]:
-        limit = _NO_LIMIT if exact or len(texts) <= MOST_EXACT else MOST_LOOKALIKES
-        while True:
-            lists.bounds[:, :, 1] = lists.bounds[:, :, 0]
-            yield settle(np.arange(len(texts)), limit, keeps=True)
-            limit *= 8
-
-    def count_missed(_: Found, sample: np.ndarray) -> int:
-        return int(np.count_nonzero(settle(sample, _NO_LIMIT, keeps=False).targets >= 0))
-
-    return *widen(attempts(), count_missed, _SAMPLE), wording.worths == 0
-
-
-def _make_lists(wording: Wording, budgets: np.ndarray, n_jobs: int | None) -> _Lists:
-    n_docs = len(budgets)
-    sketches, thumbnails = (aligned_zeros((n_docs, n), np.uint64) for n in (_SKETCH_WORDS, _THUMBNAIL_WORDS))
-    runs = Runs(wording.words, wording.starts, 2, np.int32)
-    signs, common = np.zeros((2, len(wording.words)), bool)
-    wanted = np.zeros(len(runs.table), bool)
-
-    def sign(docs: slice) -> None:
-        places, starts, slots = runs.of(docs)
-        uses, words = runs.table.take(slots), wording.words[places]
-        _sign(
-            starts, words, wording.kinds, uses, budgets[docs], signs[places], sketches[docs], thumbnails[docs]
+    def search(span: tuple[int, int]) -> tuple[np.ndarray, ...]:
+        first, stop = span
+        candidates = np.full((stop - first, _CANDIDATES), -1, np.int32)
+        rare_votes, scores = np.zeros((2, *candidates.shape), np.float32)
+        votes, met = np.zeros((stop, 3), np.int32), np.empty(stop + 1, np.int32)
+        _vote(first, n_targets, limit, *index[:4], lengths, votes, met, candidates, rare_votes, scores)
+        docs, places = np.nonzero(candidates >= 0)
+        docs, others, rare_votes = docs + first, candidates[docs, places], rare_votes[docs, places]
+        kinds, scores = np.empty(len(docs), np.uint8), np.empty(len(docs))
+        table = np.zeros(table_size, np.uint64)
+        _compare(
+            docs,
+            others,
+            rare_votes,
+            words.hashes,
+            starts,
+            lengths,
+            letters,
+            index.n_common,
+            table,
+            kinds,
+            scores,
         )
-        common[places] = uses > _RARE_USES
-        wanted[slots[signs[places] & (uses > 1)]] = True
+        near = (kinds != UNRELATED) & (blocks[rows[docs]] == blocks[rows[others]])
+        return rows[docs[near]], rows[others[near]], kinds[near], scores[near]
 
-    def enter(docs: slice) -> tuple[np.ndarray, ...]:
-        places, starts, slots = runs.of(docs)
-        used = np.flatnonzero(wanted.take(slots))
-        columns = runs.table.take(slots.take(used)), signs[places].take(used), common[places].take(used)
-        return np.diff(used.searchsorted(starts)), *columns
+    found = run_blocks(search, spans(len(rows), max(_BLOCK, len(rows) // _MOST_BLOCKS)) or [(0, 0)], n_jobs)
+    return NearCopies(*map(np.concatenate, zip(*found, strict=True)))
 
-    for docs in runs.blocks:
-        np.add.at(runs.table, runs.of(docs)[2], np.int32(1))
-    run_blocks(sign, runs.blocks, n_jobs)
-    n_pairs = int(np.count_nonzero(wanted))
-    runs.table[wanted] = np.arange(n_pairs)
-    entries = run_blocks(enter, runs.blocks, n_jobs)
-    del runs.table
-    n_entries, pairs, signs, common = map(np.concatenate, zip(*entries, strict=True))
-    sizes = np.column_stack([tally(some, n_pairs) for some in (pairs, pairs[signs])])
-    bounds = (sizes.cumsum() - sizes.ravel()).repeat(2).reshape(-1, 2, 2)
-    members, tried_by = np.empty(sizes.sum(), np.int32), np.empty(n_docs, np.int32)
-    return _Lists(
-        np.r_[0, n_entries.cumsum()], pairs, signs, common, bounds, members, sketches, thumbnails, tried_by
+
+@inlined
+def _kind(
+    shorter: int,
+    longer: int,
+    shared: int,
+    distinctive: float,
+    stock: float,
+    gap: int,
+    is_whole: bool,
+    flips: int,
+) -> int:
+    """All in words. `stock` is about how many of the longer text's own are common, as a signature's are.
+
+    `gap` is the shorter text's longest run of unshared words, and `flips` compares the texts' `letters`.
+    """
+    missing, added = shorter - shared, longer - shared
+    if is_whole and shorter >= _SHORTEST_QUOTE:
+        return QUOTE
+    is_framed = stock >= 0.75 * added - 3 and shorter >= 3
+    if is_whole and shorter >= 2 and (added <= shorter + 2 or is_framed):
+        return EXTENSION
+    is_typo = added <= 1 and flips <= 2 and shorter >= 2
+    if is_typo or distinctive >= 6 * added:
+        return LIGHT_EDIT
+    is_mostly_shared = distinctive >= added + 4
+    is_mostly_held = distinctive >= 3 * missing + _SHORTEST_QUOTE
+    is_one_template = (
+        gap <= _LONGEST_FIELD and shared >= 3 * added + _SHORTEST_QUOTE and added <= 2 * missing + 2
     )
+    return OVERLAP if is_mostly_shared or is_mostly_held or is_one_template else UNRELATED
 
 
 @kernel
-def _sign(
-    starts: Any, words: Any, kinds: Any, uses: Any, budgets: Any, signs: Any, sketches: Any, thumbnails: Any
-) -> None:
-    """Fill each text's sketch, and mark the pairs on both sides of each word of its signature."""
-    for doc in range(len(budgets)):
-        start, end = starts[doc], starts[doc + 1] - 1
-        for word in words[start:end]:
-            bit = (word * 2654435761 >> 16) % (64 * _SKETCH_WORDS)
-            sketches[doc, bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
-        for n in range(_SKETCH_WORDS):
-            thumbnails[doc, n % _THUMBNAIL_WORDS] |= sketches[doc, n]
-        missing, typos = budgets[doc] / 2, _typos_within(budgets[doc], end - start)
-        taken, low, high = 0, 0, 2
-        while missing >= 0 and taken < end - start:
-            for place in range(start, end):
-                if missing >= 0 and low < np.int64(uses[place]) + uses[place + 1] <= high:
-                    signs[place] = signs[place + 1] = True
-                    taken += 1
-                    if kinds[words[place]] & DECISIVE:
-                        missing -= DECISIVE_WORD
-                    elif typos:
-                        typos -= 1
-                    else:
-                        missing -= WORD
-            low, high = high, 2 * high
-
-
-@inlined
-def _typos_within(budget: float, length: int) -> int:
-    return min(most_typos(length), int(budget / TYPO))
-
-
-@inlined
-def _least_cost(sketches: Any, width: int, doc: int, other: int, typos: int) -> float:
-    """A bit that only one text sets is a word that the other lacks."""
-    own = other_own = -typos
-    for n in range(width):
-        own += count_bits(sketches[doc, n] & ~sketches[other, n])
-        other_own += count_bits(sketches[other, n] & ~sketches[doc, n])
-    if own > 0 and other_own > 0:
-        return WORD * (own + other_own) + 2 * REPLACEMENT
-    return SENTENCE_WORD * max(own, other_own)
-
-
-@inlined
-def _could_match(starts: Any, sketches: Any, doc: int, other: int, budget: float) -> bool:
-    length, other_length = starts[doc + 1] - starts[doc] - 1, starts[other + 1] - starts[other] - 1
-    if SENTENCE_WORD * abs(length - other_length) > budget:
-        return False
-    typos = _typos_within(budget, min(length, other_length))
-    return _least_cost(sketches, _SKETCH_WORDS, doc, other, typos) <= budget
-
-
-@inlined
-def _fetch_ahead(lists: Any, first: int, stop: int) -> None:
-    """A large corpus's lists miss the cache. Each load below was asked for `_AHEAD` entries earlier."""
-    last = len(lists.pairs) - 1
-    for entry in range(first, stop):
-        prefetch(lists.bounds, 4 * lists.pairs[min(entry + 2 * _AHEAD, last)])
-        for kind in range(2):
-            prefetch(lists.members, lists.bounds[lists.pairs[min(entry + _AHEAD, last)], kind, 1])
-        pair, kind = lists.pairs[entry], 1 - lists.signs[entry]
-        end = lists.bounds[pair, kind, 1]
-        for at in range(max(lists.bounds[pair, kind, 0], end - _AHEAD), end):
-            prefetch(lists.thumbnails, _THUMBNAIL_WORDS * lists.members[at])
-
-
-@kernel
-def _assign(
-    docs: Any, limit: int, keeps: bool, wording: Any, lists: Any, scratch: Any, twins: Any, budgets: Any,
-    threshold: float, found: Any,
+def _vote(
+    first: int, n_targets: int, limit: int, postings: Any, lists: Any, list_starts: Any, list_ends: Any,
+    lengths: Any, votes: Any, met: Any, candidates: Any, rare_votes: Any, ranks: Any,
 ) -> None:  # fmt: skip
-    """Match each text with the earlier ones in the lists. If `keeps`, one without a match joins the lists."""
-    targets, scores = found.targets, found.scores
-    for doc in docs:
-        if not wording.worths[doc]:
-            continue
-        target, best, crowded, twin = -1, threshold - _ROUNDING, False, twins[doc]
-        if twin < doc:  # so that no limit can part exact copies
-            target, best = (twin, 1.0) if targets[twin] < 0 else (targets[twin], scores[twin])
-        entries = range(lists.entry_starts[doc], lists.entry_starts[doc + 1])
-        _fetch_ahead(lists, entries.start, entries.stop)
-        typos = _typos_within(budgets[doc], wording.starts[doc + 1] - wording.starts[doc] - 1)
-        for common in (False, True):  # rare pairs first, as a duplicate most likely shares one
-            effort = _GLANCES * limit + 16 * len(entries)
-            for entry in entries:
-                if lists.common[entry] != common:
-                    continue
-                pair, kind = lists.pairs[entry], 1 - lists.signs[entry]
-                first, at = lists.bounds[pair, kind, 0], lists.bounds[pair, kind, 1]
-                while at > first and best < 1 and effort > 0:
-                    at, effort = at - 1, effort - 1
-                    other = lists.members[at]
-                    prefetch(lists.thumbnails, _THUMBNAIL_WORDS * lists.members[max(first, at - _AHEAD)])
-                    if _least_cost(lists.thumbnails, _THUMBNAIL_WORDS, doc, other, typos) > budgets[doc]:
-                        continue
-                    if other >= doc or lists.tried_by[other] == doc:
-                        continue
-                    lists.tried_by[other] = doc
-                    budget = min(budgets[doc], budgets[other])
-                    if _could_match(wording.starts, lists.sketches, doc, other, budget):
-                        effort -= _GLANCES
-                        score = edit_score(wording, doc, other, scratch)
-                        if score > best or (score == best and other < target):
-                            target, best = other, score
-                crowded |= at > first
-        if target >= 0:
-            targets[doc], scores[doc] = target, best
-        if target >= 0 or not keeps:
-            continue
-        found.unsure[doc] = crowded
-        for entry in entries:
-            for kind in range(1 + lists.signs[entry]):
-                bounds = lists.bounds[lists.pairs[entry], kind]
-                if bounds[1] == bounds[0] or lists.members[bounds[1] - 1] != doc:
-                    lists.members[bounds[1]] = doc
-                    bounds[1] += 1
+    """Each shingle votes for the earlier documents that have it, and a common one for its first few.
+
+    Votes are counted by how widespread the shingle is: rare, common, or in nearly everything of a kind.
+    """
+    for row in range(len(candidates)):
+        doc, n_met = first + row, 0
+        for entry in range(list_starts[doc], list_ends[doc]):
+            prefetch(postings, np.int64(lists[min(entry + 8, list_ends[doc] - 1)]))
+            start, spread, most = np.int64(lists[entry]), 0, limit
+            if is_common(postings, start, limit):
+                spread = 1 + is_common(postings, start, _WIDESPREAD * limit)
+                most = max(_FEWEST_VOTES, _VOTES // (list_ends[doc] - list_starts[doc]))
+            for at in range(start, start + most):
+                other = np.int64(np.uint32(postings[at]))
+                if other >= min(doc, n_targets):  # every list reaches the document itself
+                    break
+                if at == start or postings[at] != postings[at - 1]:
+                    met[n_met] = other
+                    n_met += votes[other, 0] + votes[other, 1] + votes[other, 2] == 0
+                    votes[other, spread] += 1
+        for n in range(n_met):
+            other = met[n]
+            rare, common, widespread = votes[other, 0], votes[other, 1], votes[other, 2]
+            votes[other, 0] = votes[other, 1] = votes[other, 2] = 0
+            shorter, step = min(lengths[doc], lengths[other]), spacing(max(lengths[doc], lengths[other]))
+            if (rare + common + widespread) * step < _LEAST_VOTES * shorter:
+                continue
+            rank, worst = (rare + common / 2 + widespread / _WIDESPREAD) * step / (shorter + 4), 0
+            for place in range(_CANDIDATES):
+                worst = place if ranks[row, place] < ranks[row, worst] else worst
+            if rank > ranks[row, worst]:
+                candidates[row, worst], rare_votes[row, worst], ranks[row, worst] = other, rare * step, rank
+
+
+@inlined
+def _slot(
+    table: Any, hashes: Any, start: int, length: int, at: int, stamp: Any, mask: Any
+) -> tuple[Any, Any]:
+    """The key of the words before and at `at`, and where it is or belongs. Other stamps' slots are free."""
+    before = np.uint64(hashes[start + at - 1]) if at else np.uint64(0)
+    key = stamp | before << np.uint64(16) | (np.uint64(hashes[start + at]) if at < length else np.uint64(0))
+    slot = mix(stamp, key) >> np.uint64(32) & mask
+    while table[slot] != key and table[slot] >= stamp:
+        slot = (slot + np.uint64(1)) & mask
+    return key, slot
+
+
+@kernel
+def _compare(
+    docs: Any, others: Any, rare_votes: Any, hashes: Any, starts: Any, lengths: Any, letters: Any, n_common: Any,
+    table: Any, kinds: Any, scores: Any,
+) -> None:  # fmt: skip
+    tabled, stamp, mask = -1, np.uint64(0), np.uint64(0)
+    for pair in range(len(docs)):
+        long, short = np.int64(docs[pair]), np.int64(others[pair])
+        if lengths[short] > lengths[long]:
+            long, short = short, long
+        shorter, longer = np.int64(lengths[short]), np.int64(lengths[long])
+        if long != tabled:
+            tabled, stamp, mask = long, stamp + np.uint64(2**32), np.uint64(3)
+            while mask < 4 * longer:
+                mask += mask + np.uint64(1)
+            for at in range(longer + 1):
+                key, slot = _slot(table, hashes, starts[long], longer, at, stamp, mask)
+                table[slot] = key
+        shared = run = gap = 0
+        is_whole, follows = True, False
+        for at in range(shorter + 1):
+            key, slot = _slot(table, hashes, starts[short], shorter, at, stamp, mask)
+            leads = table[slot] == key
+            if at:
+                shared, run = shared + (follows | leads), 0 if follows | leads else run + 1
+                gap = max(gap, run)
+                is_whole &= leads | (at == shorter)
+            follows = leads
+        # An edit spoils three shingles, so each that is left stands for more than its own words.
+        distinctive = min(np.float64(shared), 1.5 * rare_votes[pair])
+        stock = n_common[long] * spacing(longer) - n_common[short] * spacing(shorter)
+        flips = count_bits(letters[long] ^ letters[short])
+        kinds[pair] = _kind(shorter, longer, shared, distinctive, stock, gap, is_whole, flips)
+        scores[pair] = 2 * shared / (shorter + longer)
