@@ -73,7 +73,7 @@ def near_copies(
             starts,
             lengths,
             letters,
-            index.n_common,
+            index.stock,
             table,
             kinds,
             scores,
@@ -104,7 +104,7 @@ def _kind(
     if is_whole and shorter >= _SHORTEST_QUOTE:
         return QUOTE
     is_framed = stock >= 0.75 * added - 3 and shorter >= 3
-    if is_whole and shorter >= 2 and (added <= shorter + 2 or is_framed):
+    if is_whole and shorter >= 2 and (added <= shorter + 2 or is_framed or distinctive >= 7):
         return EXTENSION
     is_typo = added <= 1 and flips <= 2 and shorter >= 2
     if is_typo or distinctive >= 6 * added:
@@ -171,7 +171,7 @@ def _slot(
 
 @kernel
 def _compare(
-    docs: Any, others: Any, rare_votes: Any, hashes: Any, starts: Any, lengths: Any, letters: Any, n_common: Any,
+    docs: Any, others: Any, rare_votes: Any, hashes: Any, starts: Any, lengths: Any, letters: Any, stocks: Any,
     table: Any, kinds: Any, scores: Any,
 ) -> None:  # fmt: skip
     tabled, stamp, mask = -1, np.uint64(0), np.uint64(0)
@@ -199,7 +199,7 @@ def _compare(
             follows = leads
         # An edit spoils three shingles, so each that is left stands for more than its own words.
         distinctive = min(np.float64(shared), 1.5 * rare_votes[pair])
-        stock = n_common[long] * spacing(longer) - n_common[short] * spacing(shorter)
+        stock = stocks[long] - stocks[short]
         flips = count_bits(letters[long] ^ letters[short])
         kinds[pair] = _kind(shorter, longer, shared, distinctive, stock, gap, is_whole, flips)
         scores[pair] = 2 * shared / (shorter + longer)

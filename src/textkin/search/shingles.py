@@ -44,8 +44,8 @@ class ShingleIndex(NamedTuple):
     """From `list_starts[doc]` to `list_ends[doc]`: where the lists start in which an earlier document stands."""
     list_starts: np.ndarray
     list_ends: np.ndarray
-    n_common: np.ndarray
-    """How many of each document's shingles more than `limit` documents have."""
+    stock: np.ndarray
+    """About how many of each document's words lie in common shingles: those of over `limit` documents."""
 
 
 def hash_texts(texts: list[str], n_jobs: int | None) -> Words:
@@ -110,7 +110,7 @@ def index_shingles(
     starts = counts.cumsum() - counts
     lists, ends, n_common = np.empty(len(postings), np.uint32), starts.copy(), np.zeros(len(rows), np.int32)
     _invert(postings, limit, lists, ends, n_common)
-    return ShingleIndex(postings, lists, starts, ends, n_common)
+    return ShingleIndex(postings, lists, starts, ends, lengths * n_common / counts)
 
 
 @inlined
