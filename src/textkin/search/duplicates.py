@@ -12,11 +12,10 @@ from textkin.measures.base import Measure
 from textkin.measures.fitting import fit_points
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, unwrap
-from textkin.measures.vector import VectorMeasure
 from textkin.runtime.settings import check_number
 from textkin.runtime.threads import spans, thread_count
-from textkin.search.forest import forest_searches
 from textkin.search.edit_search import edit_search
+from textkin.search.forest import forest_searches
 from textkin.search.recall import Found, widen
 from textkin.text.inputs import as_texts, is_text
 
@@ -106,7 +105,7 @@ def _threshold_for(measure: Measure, threshold: float | None) -> float:
 
 def _under_measure(points: Points, threshold: float, exact: bool) -> tuple[Found, float]:
     def attempts() -> Iterator[Found]:
-        if not exact and len(points) > MOST_EXACT and isinstance(points.measure, VectorMeasure):
+        if not exact and len(points) > MOST_EXACT and points.measure.sums_terms:
             yield from forest_searches(points, threshold)
         yield _exact_search(points, threshold)
 

@@ -18,7 +18,6 @@ from textkin.engine.intrinsics import prefetch
 from textkin.engine.scan import exact_key, on_grid
 from textkin.engine.tiles import aligned_zeros
 from textkin.measures.space import Points
-from textkin.measures.vector import DotMeasure
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
 from textkin.search.recall import Found
@@ -85,7 +84,7 @@ def _sketches(points: Points) -> np.ndarray:
         256, size=size, dtype=np.int32
     )
     sketches = aligned_zeros((len(points), _DRAWS + _CHECKSUM), np.uint8)
-    power = 2 if isinstance(points.measure, DotMeasure) else 1  # a term's part of a dot product is a square
+    power = 2 if points.measure.is_dot_product else 1  # a term's part of a dot product is a square
 
     def draw(span: tuple[int, int]) -> None:
         indptr = points.rows.indptr[span[0] : span[1] + 1]

@@ -21,7 +21,7 @@ QUOTE, EXTENSION, LIGHT_EDIT, OVERLAP, UNRELATED = range(5)
 
 _SHORTEST_QUOTE = 10
 _LONGEST_FIELD = 4  # words in a row that a template's blank may take
-_CANDIDATES = 6
+_CANDIDATES, _WITH_RARE_VOTES = 8, 5  # ranked apart, or the texts under one footer would crowd out a copy
 _VOTES, _FEWEST_VOTES = 512, 3  # cast by a document's common shingles together, and by each
 _WIDESPREAD = 16
 _LEAST_VOTES = 0.1  # as a share of those that a text held whole would get
@@ -149,8 +149,9 @@ def _vote(
             shorter, step = min(lengths[doc], lengths[other]), spacing(max(lengths[doc], lengths[other]))
             if (rare + common + widespread) * step < _LEAST_VOTES * shorter:
                 continue
-            rank, worst = (rare + common / 2 + widespread / _WIDESPREAD) * step / (shorter + 4), 0
-            for place in range(_CANDIDATES):
+            rank = (rare + common / 2 + widespread / _WIDESPREAD) * step / (shorter + 4)
+            worst, stop = (0, _WITH_RARE_VOTES) if rare else (_WITH_RARE_VOTES, _CANDIDATES)
+            for place in range(worst, stop):
                 worst = place if ranks[row, place] < ranks[row, worst] else worst
             if rank > ranks[row, worst]:
                 candidates[row, worst], rare_votes[row, worst], ranks[row, worst] = other, rare * step, rank
