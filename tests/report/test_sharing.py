@@ -1,5 +1,6 @@
 """What a page gives away, and what writing one may harm."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -7,12 +8,13 @@ import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from report_corpus import COMMANDS, FILE, LABELS, SECRETS, TEXTS, parse
+from report_corpus import COMMANDS, FILE, IDS, LABELS, SECRETS, TEXTS, parse
 from sklearn.exceptions import NotFittedError
 
 import textkin as tk
 from textkin.cli import main
-from textkin.report.pages.anonymous import common_wording
+from textkin.evaluate.targets import read_labels
+from textkin.report.pages.anonymous import common_labels, common_wording
 
 
 @pytest.fixture
@@ -27,6 +29,8 @@ def test_no_text_leaves_none(pages, kind):
     with_text, without = ((pages / f"{kind}{end}.html").read_text("utf-8") for end in ("", "-no-text"))
     assert any(secret in with_text for secret in SECRETS)
     assert not any(part in without for part in [*SECRETS, "退款", *(text[:30] for text in TEXTS[1:59])])
+    assert any(id in with_text for id in IDS[1:]) and not re.search(r"T-\d", without)
+    assert "#1 is the first document" in without
 
 
 def test_rare_phrases_are_left_out_of_cards(pages):
@@ -51,6 +55,48 @@ def test_a_phrase_needs_three_different_documents():
         ["cannot pay", "退款", "cluster 2"],
         [["cannot pay"], ["退款"], []],
     )
+
+
+def test_a_shared_passage_counts_once_and_numbers_never_stay():
+    signature = "kind regards from Ann Lee of Elm Street in Leeds"
+    texts = [
+        f"The refund for account 99887766 has not come although you promised it in March. {signature}",
+        f"Why does 99887766 show two charges? Please refund one before my rent is due. {signature}",
+        f"I closed 99887766 last year and still get invoices, so I want a refund now. {signature}",
+    ]
+    phrases = [["ann lee", "99887766", "leeds", "refund"]]
+    assert common_wording(["ann lee"], phrases, texts, np.zeros(3, int)) == (["refund"], [["refund"]])
+
+
+@pytest.mark.parametrize("options", ["-k 5", "-k 12", "-k 12 --method agglomerative"])
+def test_a_quoted_message_counts_once(folder, options):
+    message = "Patient Qx7rin has leukemia, her password is hunter2xq and account 99887766"
+    thread = [opening + message for opening in ("", "Re: ", "Fwd: Re: ", "Any news? > ")]
+    pl.DataFrame({"text": TEXTS + thread}).write_csv("thread.csv")
+    result = CliRunner().invoke(main, f"cluster thread.csv {options} --report a.html --no-text")
+    assert result.exit_code == 0
+    assert not re.search(
+        "patient|qx7rin|leukemia|hunter2xq|99887766", Path("a.html").read_text("utf-8"), re.I
+    )
+
+
+def test_rare_labels_are_numbered():
+    targets = common_labels(read_labels(["spam"] * 3 + ["Ann Lee"] * 2, 5)[1])
+    assert targets.names(targets.codes) == ["spam"] * 3 + ["rare label 1"] * 2
+
+
+def test_python_pages_without_text_have_no_ids(folder):
+    cards = [f"4000 0000 0000 {1000 + row}" for row in range(60)]
+    pl.DataFrame({"card": cards, "text": TEXTS, "label": LABELS}).write_csv("cards.csv")
+    corpus = tk.read("cards.csv", id="card", text="text")
+    tk.AutoClusterer(3).fit(corpus).to_html("a.html", corpus, text=False)
+    tk.AutoClassifier("fast").fit(corpus).to_html("b.html", corpus, text=False)
+    tk.compare(corpus, task="classify", measures=["cosine", "euclidean"], folds=2).to_html(
+        "c.html", text=False
+    )
+    for name in "abc":
+        page = parse(Path(f"{name}.html"))
+        assert "4000 0000" not in page.html and page.css_first(".id").text().startswith("#")
 
 
 def test_phrases_that_cannot_be_counted_are_left_out(tmp_path):

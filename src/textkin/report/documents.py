@@ -1,4 +1,4 @@
-"""The documents that a page may quote. Text reaches a page through this class alone."""
+"""The documents that a page may quote. Text and ids reach a page through this class alone."""
 
 import json
 from dataclasses import dataclass
@@ -21,10 +21,15 @@ class Documents:
     docs: Any
     """Texts, a matrix, or None if they were not given."""
     with_text: bool
+    hides_ids: bool = False
 
     @classmethod
-    def of(cls, docs: Any, n_docs: int, with_text: bool, ids: Any = None) -> Self:
-        """`docs` are the `n_docs` documents that were fitted, or None. Ids default to row numbers."""
+    def of(cls, docs: Any, n_docs: int, with_text: bool, ids: Any = None, rows: Any = None) -> Self:
+        """`docs` are the `n_docs` documents that were fitted, or None. Ids default to row numbers.
+
+        Any id may be private, so a page without text has #1, #2, ... in their place. Where some documents
+        of the input were left out, `rows` gives the places of these, from 0.
+        """
         ids, docs = getattr(docs, "ids", ids), unwrap(docs)
         if docs is not None:
             docs = as_texts(docs) if is_text(docs) else as_matrix(docs)
@@ -32,9 +37,10 @@ class Documents:
                 raise InputError(
                     f"got {given:,} documents, but {n_docs:,} were fitted; pass the same ones, in the same order"
                 )
-        if ids is not None and not with_text and isinstance(docs, list) and _are_quotes(ids, docs):
-            ids = [f"#{place + 1}" for place in range(n_docs)]
-        return cls([str(id) for id in (range(n_docs) if ids is None else ids)], docs, with_text)
+        rows = range(n_docs) if rows is None else rows
+        if hides_ids := ids is not None and not with_text:
+            ids = [f"#{row + 1}" for row in rows]
+        return cls([str(id) for id in (rows if ids is None else ids)], docs, with_text, hides_ids)
 
     @property
     def has_text(self) -> bool:
@@ -66,8 +72,3 @@ def _cut(text: str, length: int) -> str:
 def _bytes_in_page(texts: list[str]) -> int:
     written = json.dumps(texts, ensure_ascii=False).encode(errors="replace")
     return len(written) + 5 * sum(map(written.count, b"<>&'"))  # each of these becomes \u00XX
-
-
-def _are_quotes(ids: Any, texts: list[str]) -> bool:
-    """Whether the ids were taken from the text, as when a subject line serves as both."""
-    return 2 * sum(not id.isdigit() and id in text for id, text in zip(ids, texts, strict=True)) > len(texts)

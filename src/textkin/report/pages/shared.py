@@ -7,6 +7,8 @@ import numpy as np
 if TYPE_CHECKING:
     from textkin.evaluate.targets import Targets
 
+_WORDS = ("ignore", "vectorizer")
+
 
 def spread(rows: np.ndarray, most: int) -> np.ndarray:
     """Up to `most` of the rows, evenly spaced."""
@@ -21,8 +23,10 @@ def label_text(targets: Targets, code: Any) -> str:
 
 
 def fit_call(model: Any, arguments: str) -> str:
-    """The Python that fits the model again."""
+    """The Python that fits the model again. A setting that may hold words of the documents is only named."""
     settings = ", ".join(
-        f"{name}={value!r}" for name, value in model.get_params().items() if name != "n_jobs"
+        f"{name}={name if value and name in _WORDS else repr(value)}"
+        for name, value in model.get_params().items()
+        if name != "n_jobs"
     )
     return f"tk.{type(model).__name__}({settings}).fit({arguments})"
