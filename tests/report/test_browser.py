@@ -5,6 +5,7 @@ from itertools import combinations
 
 import pytest
 from report_corpus import COMMANDS, FILE, IDS, LABELS, MARKUP, SECRETS, TEXTS
+from texts import make_corpus
 
 import textkin as tk
 
@@ -16,6 +17,11 @@ BOXES = """nodes => nodes.filter(node => getComputedStyle(node).visibility == "v
 
 def settle(page):
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def picture(page):
+    settle(page)
+    return page.evaluate("document.querySelector('canvas').toDataURL()")
 
 
 def dot(page, row):
@@ -90,26 +96,94 @@ def test_the_map_zooms_moves_and_takes_clicks(pages, visit):
     page.mouse.click(x + 30, y + 10)
     assert page.inner_text(".reading") == TEXTS[5]
 
-    def picture():
-        settle(page)
-        return page.evaluate("document.querySelector('canvas').toDataURL()")
-
     page.fill("#search", "")
     page.click("#zoom-all")
-    whole = picture()
+    whole = picture(page)
     for zoom in (
         lambda: page.click("#zoom-in"),
         lambda: page.press("canvas", "+"),
         lambda: (page.mouse.move(x, y), page.mouse.wheel(0, -200)),
     ):
         zoom()
-        assert picture() != whole
+        assert picture(page) != whole
         page.click("#zoom-all")
-        assert picture() == whole
+        assert picture(page) == whole
     name = page.locator("#names button").first
     expected = name.text_content()
     name.click()
     assert page.inner_text("#status").startswith(f"{expected}: ")
+
+
+@pytest.fixture(scope="module")
+def long_page(tmp_path_factory):
+    path, texts = tmp_path_factory.mktemp("long") / "a.html", make_corpus(240)[0]
+    tk.AutoClusterer(3).fit(texts).to_html(path, texts)
+    return path
+
+
+def test_back_keeps_the_place_and_next_follows_the_list(long_page, visit):
+    page = visit(long_page)
+    page.click("#panel [data-cluster]")
+    page.click("text=Show more")
+    entries = page.locator("#panel [data-document]")
+    rows = entries.evaluate_all("nodes => nodes.map(node => node.dataset.document)")
+    entries.nth(55).scroll_into_view_if_needed()
+    scrolled = page.evaluate("panel.scrollTop")
+    entries.nth(55).click()
+    page.click("#back")
+    assert page.evaluate("panel.scrollTop") == scrolled > 0 and entries.count() == len(rows)
+    page.keyboard.press("Enter")
+    assert page.inner_text("#status") == f"56 of {len(rows)}"
+    for button, place in (("#next", 56), ("#next", 57), ("#previous", 56)):
+        page.click(button)
+        assert page.inner_text("#panel h3") == rows[place]
+    page.click("#back")
+    assert page.get_attribute("[aria-current]", "data-document") == rows[56]
+    entries.first.click()
+    expect(page.locator("#previous")).to_be_disabled()
+
+
+def test_clearing_a_search_shows_the_whole_map(pages, visit):
+    page = visit(pages / "cluster.html")
+    whole = picture(page)
+    page.fill("#search", "toner")
+    page.click("#zoom-in")
+    page.fill("#search", "")
+    assert picture(page) == whole
+
+
+def test_a_phone_shows_intervals_and_whole_class_names(tmp_path, visit):
+    labels = [f"{label[:4]}_administration_requests" for label in LABELS]
+    study = tk.compare(TEXTS, labels, task="classify", measures=["cosine", "smtp", "euclidean"], folds=2)
+    study.to_html(tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+    page.set_viewport_size({"width": 390, "height": 800})
+    intervals = page.eval_on_selector_all("td.interval svg", BOXES)
+    assert intervals and all(box["width"] > 200 and box["right"] <= 390 for box in intervals)
+    names = page.eval_on_selector_all("#disagreements .label bdi", BOXES)
+    assert names and all(box["height"] < 25 and box["right"] <= 390 for box in names)
+
+
+def test_arabic_lines_read_from_the_right(tmp_path, visit):
+    arabic = "@shop iPhone لم يصل إلى المنزل"
+    texts = [f"{arabic}\nplease send my طلب today", *TEXTS[1:]]
+    tk.AutoClusterer(3).fit(texts).to_html(tmp_path / "a.html", texts)
+    page = visit(tmp_path / "a.html")
+    page.fill("#search", "iPhone المنزل please today")
+    page.click("#panel .entry")
+    iphone, home, please, today = (box["left"] for box in page.eval_on_selector_all(".reading mark", BOXES))
+    assert home < iphone and please < today
+
+
+def test_the_scheme_follows_the_system_but_print_is_light(pages, visit):
+    page = visit(pages / "cluster.html")
+    page.fill("#search", "toner")
+    light = picture(page)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(19, 23, 29)")
+    assert picture(page) != light
+    page.emulate_media(media="print")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
 def test_a_card_opens_its_documents(pages, visit):
@@ -121,13 +195,13 @@ def test_a_card_opens_its_documents(pages, visit):
     expect(page.locator("canvas")).to_be_in_viewport()
 
 
-def test_a_page_without_text_still_finds_ids(pages, visit):
+def test_a_page_without_text_still_finds_numbers(pages, visit):
     page = visit(pages / "cluster-no-text.html")
     page.fill("#search", SECRETS[7])
     assert page.inner_text("#status") == "0 documents found"
-    page.fill("#search", "T-7")
+    page.fill("#search", "#8")
     page.click("#panel .entry")
-    assert page.inner_text("#panel h3") == "T-7" and page.locator("#panel [data-document]").count() == 6
+    assert page.inner_text("#panel h3") == "#8" and page.locator("#panel [data-document]").count() == 6
 
 
 def test_tables_work_by_keyboard(pages, visit):

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-# The first colours stay apart under the common kinds of colour blindness.
+# The first colours stay apart under the common kinds of colour blindness. All show on white and on near black.
 PALETTE = (
     *("#2563c9", "#e8820c", "#0f9d77", "#c8327e", "#6fb7e9", "#7a4fc4", "#c9b200"),
-    *("#8a4b24", "#1d3557", "#f28fb1", "#7cb82f", "#d62f28"),
+    *("#a3622f", "#56688f", "#f28fb1", "#7cb82f", "#d62f28"),
 )
 MOST_HEAT_ROWS = 150
 

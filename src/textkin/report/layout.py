@@ -10,6 +10,7 @@ from textkin.report.charts import PALETTE, alike_together
 _CLUSTER_LINKS, _CLUSTER_PULL = 4, 0.25
 _FEWEST_FOR_FFT = 3_000
 _MOST_ORDERED = 300
+_WIDEST_GAP = 0.18  # of the interquartile range of the places
 
 
 def place_documents(neighbors: np.ndarray, labels: np.ndarray, seed: int = 0) -> np.ndarray:
@@ -48,10 +49,26 @@ def place_documents(neighbors: np.ndarray, labels: np.ndarray, seed: int = 0) ->
         for steps, exaggeration in ((100, 6), (250, crowding)):
             embedding.optimize(steps, inplace=True, exaggeration=exaggeration, momentum=0.8)
         places = np.array(embedding)
+    places = _close_gaps(places)
     places -= places.mean(axis=0)
     places = places @ np.linalg.eigh(places.T @ places)[1][:, ::-1]  # the long way across the screen
-    places -= places.min(axis=0)
+    places = _close_gaps(places)
     return places / (places.max() or 1)
+
+
+def _close_gaps(places: np.ndarray) -> np.ndarray:
+    """Narrow every empty strip across the map, and start both axes at 0.
+
+    t-SNE pushes a document without links, such as an empty one, so far out that the rest would fill a corner.
+    """
+    widest = _WIDEST_GAP * np.ptp(np.quantile(places, [0.25, 0.75], axis=0), axis=0).max() or np.inf
+    order = places.argsort(axis=0, kind="stable")
+    rising = np.take_along_axis(places, order, axis=0)
+    closed = np.empty_like(places)
+    np.put_along_axis(
+        closed, order, np.diff(rising, axis=0, prepend=rising[:1]).clip(0, widest).cumsum(axis=0), 0
+    )
+    return closed
 
 
 def _on_a_ring(links: sp.csr_matrix, groups: np.ndarray) -> np.ndarray:

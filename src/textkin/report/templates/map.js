@@ -9,11 +9,7 @@ const members = new Map(data.labels.map((label) => [label, []]));
 for (const row of everyRow) members.get(data.labels[row]).push(row);
 const largestFirst = [...members.keys()].sort((a, b) => (data.sizes[b] ?? 0) - (data.sizes[a] ?? 0) || a - b);
 
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children); // strings become text, never markup
-  return node;
-}
+const caption = (row) => `${isolated(data.ids[row])} · ${isolated(nameOf(data.labels[row]))}`;
 
 const canvas = document.querySelector("canvas");
 const view = { x: 0, y: 0, scale: 1, wholeScale: 1, lit: null, chosen: null, framed: everyRow };
@@ -22,7 +18,7 @@ const onScreen = ([x, y]) => [x * view.scale + view.x, y * view.scale + view.y];
 const MOST_NAMES = 1000;
 const tags = largestFirst.filter((label) => label >= 0).slice(0, MOST_NAMES).map((label) => {
   const [first, ...rest] = nameOf(label).split(/(?=, )/);
-  const button = element("button", { dir: "auto", tabIndex: -1 }, first, element("span", {}, ...rest));
+  const button = element("button", { dir: direction(nameOf(label)), tabIndex: -1 }, first, element("span", {}, ...rest));
   button.dataset.tip = nameOf(label);
   button.dataset.cluster = label;
   button.style.setProperty("--mark", colourOf(label));
@@ -77,6 +73,7 @@ function drawDots() {
   canvas.style.touchAction = view.scale > view.wholeScale ? "none" : ""; // else a finger scrolls the page
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
+  const [ink, unlit] = ["--ink", "--unlit"].map((name) => getComputedStyle(canvas).getPropertyValue(name));
   const size = Math.min(6, Math.max(1.1, Math.sqrt((width * view.scale) / view.wholeScale / everyRow.length) * 3.6));
   const dots = (rows, radius, alpha, colour) => {
     pen.globalAlpha = alpha;
@@ -89,7 +86,7 @@ function drawDots() {
       pen.fill();
     }
   };
-  dots(everyRow, size, 0.8, view.lit && "#d9dde3");
+  dots(everyRow, size, 0.8, view.lit && unlit);
   if (view.lit) dots(view.lit, view.lit.length < 300 ? Math.max(size, 3.5) : size + 0.4, 0.9);
   if (view.chosen === null) return;
   const near = data.neighbours[view.chosen].map(([row]) => row);
@@ -98,9 +95,10 @@ function drawDots() {
     pen.moveTo(...onScreen(data.places[view.chosen]));
     pen.lineTo(...onScreen(data.places[row]));
   }
+  pen.strokeStyle = ink;
   pen.stroke();
   for (const [rows, radius] of [[near, Math.max(size, 3)], [[view.chosen], Math.max(size, 4) + 2]]) {
-    dots(rows, radius + 1.5, 1, "#1b2430");
+    dots(rows, radius + 1.5, 1, ink);
     dots(rows, radius, 1);
   }
 }
@@ -159,7 +157,7 @@ canvas.addEventListener("pointermove", (event) => {
   const [from, to] = [pointers.get(event.pointerId), [event.offsetX, event.offsetY]];
   const row = from ? null : dotAt(event);
   canvas.style.cursor = row === null ? "" : "pointer";
-  const tip = row === null ? "" : `${data.ids[row]} · ${nameOf(data.labels[row])}\n${opening(row, 0, 140)}`;
+  const tip = row === null ? "" : `${caption(row)}\n${opening(row, 0, 140)}`;
   showTip(tip, event.clientX, event.clientY);
   if (!from) return;
   const other = [...pointers.values()].find((pointer) => pointer !== from);
@@ -198,6 +196,7 @@ byId("zoom-in").addEventListener("click", () => zoom(1.6));
 byId("zoom-out").addEventListener("click", () => zoom(1 / 1.6));
 byId("zoom-all").addEventListener("click", () => frame(everyRow));
 
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 new ResizeObserver(() => {
   measureNames();
   frame(view.framed);

@@ -1,15 +1,38 @@
-// What every page does: tips, sorting, moving about a heat map, and keeping names apart.
+// What every page does: the direction of texts, tips, sorting, moving about a heat map, and keeping names apart.
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
 const around = (x, y, across, down) => ({ left: x - across, right: x + across, top: y - down, bottom: y + down });
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children); // strings become text, never markup
+  return node;
+}
+
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
+
+// By most of the words. A browser goes by the first letter, which is often that of a handle or a brand.
+function direction(text) {
+  text = text.replace(/[\u2066\u2067].*?\u2069/g, "");
+  if (!RIGHT_TO_LEFT.test(text)) return "ltr";
+  const words = text.split(/\s+/).filter((word) => /\p{L}/u.test(word) && !/^@|:\/\//.test(word));
+  const lead = 2 * words.filter((word) => RIGHT_TO_LEFT.test(word)).length - words.length;
+  return lead > 0 || (lead === 0 && RIGHT_TO_LEFT.test(words[0])) ? "rtl" : "ltr";
+}
+
+// What <bdi> does, for a part of a plain string: it cannot change places with its neighbours.
+const isolated = (text) => (RIGHT_TO_LEFT.test(text) ? `${direction(text) === "rtl" ? "\u2067" : "\u2066"}${text}\u2069` : text);
+
+for (const node of all("bdi, [dir=auto]:not(input)")) node.dir = direction(node.textContent);
+for (const text of all(".text")) text.parentNode.dir = text.dir;
+
 function showTip(text, x, y) {
   const tip = byId("tip");
   tip.hidden = !text;
   if (!text) return;
-  tip.textContent = text;
+  tip.replaceChildren(...text.split("\n").map((line) => element("div", { dir: direction(line) }, line)));
   tip.style.left = "0";
   const { width, height } = tip.getBoundingClientRect();
   tip.style.left = `${Math.max(4, Math.min(x + 12, document.documentElement.clientWidth - width - 4))}px`;
@@ -18,7 +41,7 @@ function showTip(text, x, y) {
 
 function describeCell(cell) {
   const column = cell.closest("table").rows[0].cells[cell.cellIndex];
-  return `${cell.parentNode.cells[0].textContent} → ${column.textContent}: ${cell.textContent || 0}`;
+  return `${isolated(cell.parentNode.cells[0].textContent)} → ${isolated(column.textContent)}: ${cell.textContent || 0}`;
 }
 
 for (const type of ["pointermove", "pointerdown"]) {
@@ -29,6 +52,8 @@ for (const type of ["pointermove", "pointerdown"]) {
   });
 }
 for (const type of ["wheel", "focusout"]) addEventListener(type, () => showTip(""));
+
+for (const cell of all(".quoting td")) cell.dataset.heading = cell.closest("table").rows[0].cells[cell.cellIndex].textContent;
 
 for (const button of all(".sort")) {
   button.addEventListener("click", () => {
