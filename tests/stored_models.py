@@ -14,10 +14,9 @@ import scipy.sparse as sp
 from sklearn.pipeline import make_pipeline
 
 import textkin as tk
+from textkin.api.results import remember_input
 from textkin.corpus import StyledText
-from textkin.learn.cluster.grouping import from_clusterer
 from textkin.store.container import VERSION
-from textkin.store.models import Saved, write_saved
 
 FIXTURES = Path(__file__).parent / "store" / "fixtures"
 
@@ -147,10 +146,9 @@ def write_fixtures(rewrite):
     for name in CASES:
         if not (path := folder / f"{name}.textkin").exists():
             model = fitted(name)
-            saved = Saved(model)
-            if name == "kmeans":  # as the command saves it
-                saved = Saved(model, ["body"], list("abcdefghijklm"), from_clusterer(model, TEXTS).profiles)
-            write_saved(saved, path)
+            if name in ("kmeans", "knn-cosine"):  # as the commands save them
+                remember_input(model, ["body"], list("abcdefghijklm"))
+            tk.save(model, path)
             path.with_suffix(".json").write_text(json.dumps(outputs(model, name)) + "\n")
 
 

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from stored_models import CASES, FIXTURES, LABELS, QUERIES, TEXTS, Overlap, can_run, fitted, outputs
 
 import textkin as tk
-from textkin.store.classes import TAGS, class_of, tag_of
-from textkin.store.models import read_saved
+from textkin.store.models import read_model
+from textkin.store.registry import KINDS, class_of, tag_of
 
 FILES = sorted(FIXTURES.glob("v*/*.textkin"))
 
@@ -56,12 +56,12 @@ def test_every_estimator_measure_and_stored_class_is_covered():
     assert estimators - {type(case[0]) for case in CASES.values()} == set(), "add these to stored_models.py"
     assert CASES.keys() - {path.stem for path in FILES} == set(), "run tests/stored_models.py"
     records = [record for path in FILES for record in header_of(path)["objects"]]
-    assert TAGS - {record["tag"] for record in records} == set()
+    assert KINDS.keys() - {record["tag"] for record in records} == set()
     assert tk.measures.catalogue().keys() - {record.get("name") for record in records} == set()
 
 
 def test_each_class_is_where_the_table_says():
-    assert [tag_of(object.__new__(class_of(tag))) for tag in TAGS] == list(TAGS)
+    assert [tag_of(object.__new__(class_of(tag))) for tag in KINDS] == list(KINDS)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_loaded_model_keeps_its_settings_and_can_go_on_learning(tmp_path):
     assert loaded.get_params() == model.get_params()
     assert loaded.docs_[10].runs == TEXTS[10].runs
     assert loaded.partial_fit(QUERIES).labels_.tolist() == model.partial_fit(QUERIES).labels_.tolist()
-    assert read_saved(tmp_path / "m", n_jobs=2).model.space_.n_jobs == 2
+    assert read_model(tmp_path / "m", n_jobs=2).space_.n_jobs == 2
 
 
 def test_only_the_documented_models_hold_whole_texts():
@@ -107,7 +107,7 @@ def test_the_same_model_gives_the_same_bytes(tmp_path):
 
 def test_a_users_measure_loads_only_when_its_class_is_supplied():
     path = FIXTURES / "v1" / "knn-user.textkin"
-    with pytest.raises(tk.InputError, match=r"measure 'Overlap'.*measures=\["):
+    with pytest.raises(tk.InputError, match=r"measure 'Overlap'.*measures="):
         tk.load(path)
     assert tk.load(path, measures=[Overlap]).measure == Overlap(floor=2.0)
 

@@ -1,40 +1,28 @@
-"""What must hold of stored objects, above all the sizes and ranges that kernels take on trust.
+"""What must hold of a stored object, so that a fault shows on loading and never reaches a kernel.
 
-NumPy checks its own indexing, so what only NumPy reads needs no check here.
+NumPy checks its own indexing, so what only NumPy reads needs no check for safety's sake.
 """
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, TypeAliasType, get_args, get_origin, get_type_hints
 
 import numpy as np
 import scipy.sparse as sp
 
 from textkin.errors import InputError
 from textkin.measures.base import Measure
-from textkin.measures.topic_map import MAX_TOPICS
-from textkin.measures.vector import VectorMeasure
 from textkin.runtime.settings import check_whole
-from textkin.store.classes import tag_of
-from textkin.store.records import record_fault
+from textkin.store.registry import KINDS, tag_of
 from textkin.text.matrices import MAX_COLUMNS, check_structure
 
-# The class of each part whose output reaches a kernel.
-_PARTS = {
-    "concept-model": {"rules": "word-rules"},
-    "kernel-ridge-member": {"points": "points"},
-    "medoids": {"members": "points"},
-    "neighbours-member": {"points": "points"},
-    "node-model": {"words": "sentence-model", "sentences": "sentences"},
-    "phrase-model": {"words": "sentence-model"},
-    "phrase-rows": {"sentences": "sentences"},
-    "points": {"space": "space"},
-    "sentence-model": {"rules": "word-rules"},
-    "topic-model": {"words": "sentence-model"},
-    "vector-centres": {"space": "space"},
-}
 _FITTED_PARTS = {"points_": "points", "targets_": "targets"}
 _LIST_LENGTHS = ("n_neighbors", "n_neighbors_", "min_samples", "min_samples_")
+
+_annotations: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def require(condition: Any, fault: str) -> None:
@@ -42,13 +30,19 @@ def require(condition: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-@contextmanager
-def _as_faults() -> Iterator[None]:
-    """The library's own checks blame the user's input; here the file is at fault."""
-    try:
-        yield
-    except InputError as error:
-        raise ValueError(error) from None
+def is_vector(value: Any, dtype: type, size: int | None = None) -> bool:
+    is_flat = isinstance(value, np.ndarray) and value.ndim == 1
+    return is_flat and value.dtype == dtype and size in (None, len(value))
+
+
+def are_below(numbers: np.ndarray, limit: int) -> bool:
+    return not len(numbers) or (numbers.min() >= 0 and numbers.max() < limit)
+
+
+def check_rows(matrix: Any, width: int, height: int | None = None) -> None:
+    require(isinstance(matrix, sp.csr_array) and matrix.dtype == np.float64, "rows are not a float matrix")
+    require(matrix.shape[1] == width and height in (None, matrix.shape[0]), "rows have the wrong shape")
+    require(matrix.has_canonical_format, "a row's terms are out of order")
 
 
 def check_matrix(matrix: sp.csr_array) -> None:
@@ -60,70 +54,49 @@ def check_matrix(matrix: sp.csr_array) -> None:
 
 def check_object(value: Any) -> None:
     """Raise ValueError for a fault. The object's parts have been checked already."""
-    tag = tag_of(value) or ""
-    for name, wanted in _PARTS.get(tag, {}).items():
-        require(tag_of(getattr(value, name)) == wanted, f"a {tag} lacks its {name}")
-    if fault := record_fault(value, tag):
-        raise ValueError(fault)
     with _as_faults():
         if isinstance(value, Measure):
             value.__post_init__()
-        if tag in _CHECKS:
-            _CHECKS[tag](value)
+        if tag := tag_of(value):
+            kind = KINDS[tag]
+            for name, wanted in kind.parts.items():
+                require(tag_of(getattr(value, name)) == wanted, f"a {tag} lacks its {name}")
+            for name in (field.name for field in dataclasses.fields(value)) if kind.typed else ():
+                is_right = _is_a(getattr(value, name), _annotations(type(value))[name])
+                require(is_right, f"a {tag} has the wrong kind of {name}")
+            if kind.check:
+                kind.check(value)
         if "space_" in vars(value):
-            _estimator(value)
+            _check_estimator(value)
 
 
-def _is_vector(value: Any, dtype: type, size: int | None = None) -> bool:
-    is_flat = isinstance(value, np.ndarray) and value.ndim == 1
-    return is_flat and value.dtype == dtype and size in (None, len(value))
+@contextmanager
+def _as_faults() -> Iterator[None]:
+    """The library's own checks blame the user's input; here the file is at fault."""
+    try:
+        yield
+    except InputError as error:
+        raise ValueError(error) from None
 
 
-def _are_below(numbers: np.ndarray, limit: int) -> bool:
-    return not len(numbers) or (numbers.min() >= 0 and numbers.max() < limit)
+def _is_a(value: Any, wanted: Any) -> bool:
+    wanted = wanted.__value__ if isinstance(wanted, TypeAliasType) else wanted
+    kind, parts = get_origin(wanted) or wanted, get_args(wanted)
+    value = value.item() if isinstance(value, np.generic) else value
+    if kind is UnionType:
+        return any(_is_a(value, part) for part in parts)
+    if kind is Literal:
+        return value in parts
+    if kind is not Any and not isinstance(value, int | float if kind is float else kind):
+        return False
+    if kind not in (list, dict, tuple):
+        return True
+    items = value.values() if kind is dict else value
+    wanted = parts[0] if parts[-1] is ... else parts[-1]
+    return all(_is_a(item, wanted) for item in {type(item): item for item in items}.values())
 
 
-def _rows(matrix: Any, width: int, height: int | None = None) -> None:
-    require(isinstance(matrix, sp.csr_array) and matrix.dtype == np.float64, "rows are not a float matrix")
-    require(matrix.shape[1] == width and height in (None, matrix.shape[0]), "rows have the wrong shape")
-    require(matrix.has_canonical_format, "a row's terms are out of order")
-
-
-def _space(space: Any) -> None:
-    measure, representation, width = space.measure, space.representation, space.n_features
-    require(isinstance(measure, Measure), "a space has no measure")
-    require(isinstance(width, int | np.integer) and 0 <= width <= MAX_COLUMNS, "a space has no width")
-    if representation is None or tag_of(representation) in ("term-model", "layer"):
-        is_suited = isinstance(measure, VectorMeasure) or measure.takes_rows
-    else:
-        is_suited = type(representation) is type(measure.representation(None))
-    require(is_suited, "a measure has another's representation")
-    require(representation is None or len(representation.terms) == width, "a space miscounts its terms")
-
-
-def _points(points: Any) -> None:
-    features, space = points.features, points.space
-    if tag_of(space.representation) == "phrase-model":
-        require(tag_of(features) == "phrase-rows", "documents lack their sentences")
-        _rows(features.words, space.n_features, len(features.sentences))
-        require(_are_below(features.sentences.ids, space.n_features), "a sentence has an unknown word")
-    elif tag_of(space.representation) == "concept-model":
-        require(tag_of(features) == "layer-rows", "documents lack their layers")
-        for rows, layer in zip(features.layers, space.representation.layers, strict=True):
-            _rows(rows, len(layer.terms), len(points))
-    else:
-        _rows(features, space.n_features)
-    if isinstance(space.measure, VectorMeasure):
-        require(points.rows.values.shape == (features.nnz,), "a measure's statistics do not fit its rows")
-
-
-def _vector_centres(centres: Any) -> None:
-    _rows(centres.matrix, centres.space.n_features)
-    shares = centres.shares
-    require(shares is None or _is_vector(shares, np.float64, centres.matrix.nnz), "centres lack their shares")
-
-
-def _estimator(estimator: Any) -> None:
+def _check_estimator(estimator: Any) -> None:
     """New documents are placed in `space_`, and then meet whatever else was fitted."""
     state = vars(estimator)
     require(tag_of(estimator.space_) == "space", "an estimator has no space")
@@ -138,58 +111,3 @@ def _estimator(estimator: Any) -> None:
     for name in _LIST_LENGTHS:
         if state.get(name) is not None:
             check_whole(name, state[name])
-
-
-def _term_model(model: Any) -> None:
-    if model.weights is not None:
-        require(len(model.weights.idf) == len(model.terms), "terms and their weights differ in number")
-
-
-def _targets(targets: Any) -> None:
-    """Votes are tallied in an array as long as the highest code."""
-    codes, n_classes = targets.codes, len(targets.classes)
-    fits = codes.shape[1] == n_classes if targets.is_multilabel else _are_below(codes, n_classes)
-    require(fits, "a document has an unknown label")
-
-
-def _sentences(sentences: Any) -> None:
-    starts = sentences.sentence_starts
-    require(_is_vector(sentences.ids, np.int32), "words are not numbered")
-    require(
-        _is_vector(starts, np.int64) and _is_vector(sentences.doc_starts, np.int64), "sentences lack starts"
-    )
-    require(_is_vector(sentences.levels, np.float64, len(starts) - 1), "sentences lack their levels")
-    sentences.check()
-    require(sentences.lengths.all(), "a sentence is empty")
-
-
-def _node_model(model: Any) -> None:
-    require(_are_below(model.sentences.ids, len(model.words.terms)), "a sentence has an unknown word")
-    require(_is_vector(model.idf, np.float64, len(model.states)), "phrases lack their weights")
-
-
-def _histogram_clusters(rule: Any) -> None:
-    arrays = rule.sizes, rule.close_pairs, rule.starts, rule.clusters
-    require(all(_is_vector(array, np.int64) for array in arrays), "clusters are not numbered")
-    starts = rule.starts[: check_whole("n_docs", rule.n_docs, 0) + 1]
-    is_ordered = len(starts) > rule.n_docs and starts[0] == 0 and (starts[1:] >= starts[:-1]).all()
-    require(is_ordered and starts[-1] <= len(rule.clusters), "memberships lie outside their list")
-    require(_are_below(rule.clusters[: starts[-1]], len(rule.sizes)), "a document is in an unknown cluster")
-
-
-_CHECKS: dict[str, Callable[[Any], None]] = {
-    "histogram-clusters": _histogram_clusters,
-    "neighbours-member": lambda member: require(len(member.points), "a member has no documents"),
-    "node-model": _node_model,
-    # It would name a folder of pickles.
-    "pipeline": lambda pipeline: require(pipeline.memory is None, "a pipeline's memory must be None"),
-    "points": _points,
-    "run-counter": lambda counter: require(_is_vector(counter.keys, np.uint64), "runs lack their keys"),
-    "sentences": _sentences,
-    "space": _space,
-    "targets": _targets,
-    "term-model": _term_model,
-    "topic-model": lambda model: require(model.n_topics <= MAX_TOPICS, "there are too many topics"),
-    "vector-centres": _vector_centres,
-    "weights": lambda weights: require(_is_vector(weights.idf, np.float64), "term weights are not a vector"),
-}

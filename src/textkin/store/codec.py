@@ -6,8 +6,7 @@ So what was shared stays shared, and nothing can contain itself. Tuples, sets an
 """
 
 import dataclasses
-import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -15,11 +14,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from textkin.corpus.styled import StyledText
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 from textkin.measures.base import Measure
 from textkin.measures.lookup import catalogue
+from textkin.store import kinds  # noqa: F401  (fills the registry)
 from textkin.store.checks import check_matrix, check_object, require
-from textkin.store.classes import TAGS, class_of, tag_of
+from textkin.store.migration import upgraded
+from textkin.store.registry import FROM_VERSION_1, KINDS, State, class_of, defaults, layout, tag_of
 
 _PLAIN = {str, int, float, bool, type(None)}
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -81,14 +82,11 @@ class Encoder:
                 f"it holds a {type(value).__name__}, and a model file holds only textkin's own estimators, "
                 "measures and Vectorizer, with plain settings"
             )
-        state = {
-            name: self.encode(part)
-            for name, part in vars(value).items()
-            if not isinstance(getattr(type(value), name, None), cached_property)
-        }
-        # What would not load must not be written.
-        _check_names(type(value), state, record["tag"])
-        check_object(value)
+        held = vars(value)
+        names = _user_layout(type(value), held) if record["tag"] == "user-measure" else layout(type(value))
+        held = held | {name: getattr(value, name) for name in _properties(type(value))}
+        state = {name: self.encode(held[attribute]) for name, attribute in names.items() if attribute in held}
+        check_object(value)  # what would not load must not be written
         return record | {"state": state}
 
     def _array(self, array: np.ndarray) -> dict[str, Any]:
@@ -103,8 +101,7 @@ class Encoder:
 
 
 class Decoder:
-    """`overrides` replaces the attributes so named, in every object that has them. With `bare`, an Auto
-    estimator that was fitted on texts comes without its scikit-learn face.
+    """`read_model` explains `shell` and `overrides`.
 
     References could make a few bytes stand for endless work. So each object is charged its size with every
     reference written out, against an allowance in proportion to the file's size.
@@ -112,16 +109,17 @@ class Decoder:
 
     def __init__(
         self,
+        version: int,
         blobs: list[np.ndarray],
         file_bytes: int,
         measures: Iterable[type[Measure]],
+        shell: Callable[[type], type],
         overrides: Mapping[str, Any],
-        bare: bool,
     ) -> None:
         self._blobs = dict(enumerate(blobs))
         self._allowance = max(_EXPANSION_FLOOR, _EXPANSION_RATIO * file_bytes)
         self._measures = {kind.__name__: kind for kind in measures}
-        self._overrides, self._bare = overrides, bare
+        self._version, self._shell, self._overrides = version, shell, overrides
         self._objects: list[tuple[Any, int]] = []
 
     def build(self, records: list[dict[str, Any]]) -> Any:
@@ -168,13 +166,28 @@ class Decoder:
             matrix = sp.csr_array((data, indices, indptr), shape=tuple(record["shape"]))
             check_matrix(matrix)
             return matrix
-        kind = self._class(record)
-        state = {
-            name: self._overrides.get(name, self._decode(part)) for name, part in record["state"].items()
-        }
-        _check_names(kind, state, tag)
+        state = {name: self._decode(part) for name, part in record["state"].items()}
+        state |= {name: value for name, value in self._overrides.items() if name in state}
+        if self._version == 1:
+            state = upgraded(tag, state)
+            if tag in FROM_VERSION_1 and tag not in KINDS and tag != "measure":
+                return state
+        return self._object(self._class(record), tag, state)
+
+    def _object(self, kind: type, tag: str, state: State) -> Any:
+        """A file may not replace a method, or a derived value that kernels trust."""
+        names = layout(kind)
+        # Format 1 also kept any attribute that a user had put on an estimator.
+        if tag == "user-measure" or (self._version == 1 and not dataclasses.is_dataclass(kind)):
+            names = {name: name for name in state if not hasattr(kind, name)} | names
+        for name in state.keys() - names.keys():
+            raise ValueError(f"{kind.__name__} has no attribute {name!r:.60}")
         value: Any = object.__new__(kind)
-        vars(value).update(_defaults(kind) | state)
+        vars(value).update(defaults(kind) | {names[name]: part for name, part in state.items()})
+        for name in vars(value).keys() & _properties(kind):
+            setattr(value, name, vars(value).pop(name))
+        for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
+            require(field.name in vars(value), f"{kind.__name__} lacks {field.name}")
         check_object(value)
         return value
 
@@ -197,33 +210,20 @@ class Decoder:
             if name not in self._measures:
                 raise InputError(
                     f"it uses the measure {name!r:.60}, which is not part of textkin; supply that class, "
-                    "with load(path, measures=[CLASS]) or --measure MODULE:CLASS"
+                    f"with {option('measures')}"
                 )
             return self._measures[name]
         if tag == "measure" and name in catalogue():
             return catalogue()[name]
-        if tag not in TAGS:
+        if tag not in KINDS:
             raise InputError(f"it holds a {name or tag!r:.60}, which this textkin lacks; upgrade textkin")
-        return class_of(tag, self._bare and "n_features_in_" not in record["state"])
+        return self._shell(class_of(tag))
 
 
-def _defaults(kind: type) -> dict[str, Any]:
-    """So that a file opens after its class has gained a setting."""
-    if not dataclasses.is_dataclass(kind):
-        return {p.name: p.default for p in inspect.signature(kind).parameters.values()}
-    return {
-        field.name: field.default_factory() if callable(field.default_factory) else field.default
-        for field in dataclasses.fields(kind)
-        if field.default is not dataclasses.MISSING or callable(field.default_factory)
-    }
+def _properties(kind: type) -> list[str]:
+    return [name for name in layout(kind).values() if isinstance(getattr(kind, name, None), property)]
 
 
-def _check_names(kind: type, state: dict[str, Any], tag: str) -> None:
-    """A file may not replace a method, or a derived value that kernels trust."""
-    is_record = dataclasses.is_dataclass(kind)
-    declared = {f.name for f in dataclasses.fields(kind)} if is_record else _defaults(kind).keys()
-    for name in state.keys() - declared:
-        is_allowed = not hasattr(kind, name) and (tag == "user-measure" or not is_record)
-        require(is_allowed, f"{kind.__name__} has no attribute {name!r:.60}")
-    missing = declared - state.keys() - _defaults(kind).keys()
-    require(not missing, f"{kind.__name__} lacks {', '.join(sorted(missing))}")
+def _user_layout(kind: type, held: State) -> dict[str, str]:
+    """A user's measure need not declare its settings, so all that it holds is stored but for caches."""
+    return {name: name for name in held if not isinstance(getattr(kind, name, None), cached_property)}

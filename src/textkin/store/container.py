@@ -13,7 +13,7 @@ import numpy as np
 from textkin.corpus.destination import PathLike, replacing
 from textkin.errors import InputError
 
-VERSION = 1
+VERSION = 2
 
 _HEADER = "textkin-model.json"
 _FIRST_NAME_AT = 30
@@ -29,8 +29,11 @@ def write_container(path: PathLike, objects: list[Any], blobs: Sequence[Any]) ->
             archive.writestr(zipfile.ZipInfo(str(number)), blob)
 
 
-def read_container(file: BinaryIO) -> tuple[list[Any], list[np.ndarray]]:
-    """Raises InputError for a foreign or newer file, and whatever the parsers raise for a damaged one."""
+def read_container(file: BinaryIO) -> tuple[int, list[Any], list[np.ndarray]]:
+    """The format's version, the records and the arrays' bytes.
+
+    Raises InputError for a foreign or newer file, and whatever the parsers raise for a damaged one.
+    """
     if file.read(_FIRST_NAME_AT + len(_HEADER))[_FIRST_NAME_AT:] != _HEADER.encode():
         raise InputError("it is not a textkin model; `textkin train` and `textkin.save` write those")
     size = file.seek(0, 2)
@@ -46,7 +49,11 @@ def read_container(file: BinaryIO) -> tuple[list[Any], list[np.ndarray]]:
             )
         if any(m.compress_type for m in members) or sum(m.compress_size for m in members) > size:
             raise ValueError("its parts are larger than the whole")
-        return header["objects"], [_read_blob(archive, str(n)) for n in range(len(members) - 1)]
+        return (
+            header["version"],
+            header["objects"],
+            [_read_blob(archive, str(n)) for n in range(len(members) - 1)],
+        )
 
 
 def _read_blob(archive: zipfile.ZipFile, name: str) -> np.ndarray:

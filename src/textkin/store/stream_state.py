@@ -4,13 +4,15 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from contextlib import closing, contextmanager
+from typing import Any
 
 from textkin.corpus.destination import PathLike, check_destination
 from textkin.errors import InputError
+from textkin.learn.cluster.stream import Answer, Arrival
 
-VERSION = 1
+VERSION = 2
+"""Format 2 has the tables of format 1. A state's version is also that of its word rules, so it never changes."""
 
 _SIGNATURE, _APPLICATION = b"SQLite format 3\0", b"tkst"
 _APPLICATION_AT = 68
@@ -26,22 +28,6 @@ _SCHEMA = (
 )
 
 
-class Answer(NamedTuple):
-    cluster: int
-    """-1 for a document without a word."""
-    score: float | None
-    """Its mean cosine with the cluster's earlier members; 1 for a founder."""
-    new: bool
-    """Whether it founded the cluster."""
-
-
-class Arrival(NamedTuple):
-    cluster: int
-    close_pairs: int
-    """How many of the cluster's earlier members reached the threshold with it."""
-    text: str
-
-
 @contextmanager
 def open_state(path: PathLike, settings: dict[str, Any]) -> Iterator[State]:
     """Lock the state, after creating it if the file is absent or empty. `settings` apply until its first answer."""
@@ -51,17 +37,23 @@ def open_state(path: PathLike, settings: dict[str, Any]) -> Iterator[State]:
     try:
         _refuse_foreign(path)
         # An absolute path is never taken for a URI or for ":memory:".
-        connection = sqlite3.connect(os.path.realpath(path), timeout=0, isolation_level=None)
+        connection = sqlite3.connect(
+            os.path.realpath(path), timeout=0, isolation_level=None, check_same_thread=False
+        )
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"cannot open {path}: {getattr(error, 'strerror', error)}") from error
-    try:
+    with closing(connection), explaining(path):
         yield State(connection, path, settings)
+
+
+@contextmanager
+def explaining(path: PathLike) -> Iterator[None]:
+    try:
+        yield
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
             raise InputError(f"{path} is in use by another process; a stream takes one writer") from None
         raise InputError(f"cannot use the state in {path}: {error}") from error
-    finally:
-        connection.close()
 
 
 def _refuse_foreign(path: PathLike) -> None:
@@ -88,6 +80,7 @@ class State:
                     f"{path} has format version {version}, and this textkin reads up to {VERSION}; "
                     "upgrade textkin"
                 )
+            self.version = version or VERSION
             if not version:
                 for statement in _SCHEMA:
                     self._run(statement)
