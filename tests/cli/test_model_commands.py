@@ -16,10 +16,10 @@ from stored_models import FIXTURES, QUERIES
 from texts import LABELS, TEXTS, TOPICS
 
 import textkin as tk
-from textkin.api import predictions
+from textkin.api import predict as predictions
 from textkin.cli import main
+from textkin.learn.cluster import grouping
 from textkin.learn.learners import LEARNERS
-from textkin.study import grouping
 
 IDS = [f"t{row:02}" for row in range(len(TEXTS))]
 TYPED = {"billing": "007", "network": "1.50", "printing": "Büro"}

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from texts import make_corpus
 
 import textkin as tk
-from textkin.api import stream_lines
-from textkin.cli import main
+from textkin.api import stream as stream_module
+from textkin.cli import main, stream_lines
 from textkin.learn.cluster.stream_index import GrowingIndex
 from textkin.store.stream_state import State
 from textkin.text.language import WordRules
@@ -146,7 +146,7 @@ def test_no_answer_is_written_before_it_is_stored(state, unbroken, monkeypatch):
         record(self, id, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(stream_lines, "_LINES_PER_COMMIT", 10)
+        patch.setattr(stream_module, "_RECORDS_PER_COMMIT", 10)
         patch.setattr(State, "record", fail_late)
         result = run(state, RECORDS)
     assert result.exit_code == 1

@@ -13,12 +13,12 @@ from click.testing import CliRunner
 from polars.testing import assert_frame_equal
 
 import textkin as tk
-from textkin.api import predictions
+from textkin.api import predict as predictions
 from textkin.cli import main
 from textkin.corpus import keep_columns, output, pieces, raw, rows, write_table
 from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.reader import read_batches
-from textkin.store.models import read_saved
+from textkin.store.models import read_model
 
 WORDS = ["parcel", "late", "café", 'a "b"', "x,y", "two\nlines", "refund", "card"]
 
@@ -196,7 +196,7 @@ def test_predict_in_pieces_writes_what_the_whole_corpus_gives(form, model, tmp_p
     corpus = tk.read(
         tmp_path / "piped" if piped else arguments[0], encoding="cp1252" if arguments[1:] else None
     )
-    whole = keep_columns(predictions.predict_table(read_saved(model), corpus, 0.6, explain=True), corpus)
+    whole = keep_columns(predictions._table(read_model(model), 0.6, True, corpus.docs, corpus.ids), corpus)
     for suffix in ("csv", "jsonl", "parquet"):
         write_table(whole, tmp_path / f"whole.{suffix}")
 

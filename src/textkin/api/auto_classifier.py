@@ -2,15 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from textkin.api.display import HasPage
+from textkin.api.on_cluster import ClassifiesOnCluster
 from textkin.learn.classify.auto.classifier import BlendClassifier
 from textkin.learn.classify.base import Classifier
 
 
-class AutoClassifier(BlendClassifier, Classifier, HasPage):
+class AutoClassifier(ClassifiesOnCluster, BlendClassifier, Classifier, HasPage):
     """Fits several learners on several views of the documents, and blends them by held-out log loss.
 
     `effort` is "fast", "normal" or "thorough": an amount of work, so results repeat. `embed` adds members
@@ -27,13 +27,6 @@ class AutoClassifier(BlendClassifier, Classifier, HasPage):
 
     takes_multilabel = True
     measure = "cosine"  # what rows are compared under; so a matrix may be signed
-
-    def predict_proba(self, X: Any, *, client: Any = None) -> np.ndarray:
-        """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
-        return super().predict_proba(X) if client is None else self._on_cluster(client, self.predict_proba, X)
-
-    def predict(self, X: Any, *, client: Any = None) -> Any:
-        return super().predict(X) if client is None else self._on_cluster(client, self.predict, X)
 
     def _page(self, docs: Any, text: bool) -> str:
         from textkin.report.pages.train import train_page

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from textkin.api.display import HasPage
+from textkin.api.on_cluster import PredictsOnCluster
 from textkin.learn.cluster.auto.clusterer import EnsembleClusterer
 from textkin.learn.estimator import MeasureEstimator
 
 
-class AutoClusterer(EnsembleClusterer, ClusterMixin, MeasureEstimator, HasPage):
+class AutoClusterer(PredictsOnCluster, EnsembleClusterer, ClusterMixin, MeasureEstimator, HasPage):
     """Group documents by topic and name the groups, with nothing to tune.
 
     Several fast clusterers run at several sizes, and the result is the partition on which they agree.
@@ -40,10 +40,6 @@ class AutoClusterer(EnsembleClusterer, ClusterMixin, MeasureEstimator, HasPage):
     """
 
     measure = "cosine"  # of `scores_`
-
-    def predict(self, X: Any, *, client: Any = None) -> np.ndarray:
-        """Each document's cluster, or -1 if it has no known term. Training documents get `labels_`."""
-        return super().predict(X) if client is None else self._on_cluster(client, self.predict, X)
 
     def _accepted(self, X: Any, reset: bool) -> Any:
         if not reset:

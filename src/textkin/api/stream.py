@@ -1,136 +1,174 @@
-"""Similarity-histogram clustering of documents as they arrive.
-
-Language, term weights and threshold are learned again whenever the members have grown by a quarter.
-They depend on the stored members alone, so a resumed stream answers as an unbroken one would.
-"""
+"""`Stream`."""
 
 import hashlib
 import logging
-import re
-from bisect import bisect_right
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import accumulate
+import os
+import weakref
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import numpy as np
-import Stemmer
+from textkin.api.stream_fields import Fields
+from textkin.corpus.cells import cell_text
+from textkin.corpus.destination import PathLike
+from textkin.corpus.raw import without_surrogates
+from textkin.errors import InputError, option
+from textkin.learn.cluster.stream import Answer, StreamClusterer
+from textkin.runtime.settings import check_number
+from textkin.runtime.threads import thread_count
+from textkin.store.stream_state import explaining, open_state
+from textkin.text.language import WordSettings
 
-from textkin.errors import InputError
-from textkin.evaluate.histograms import default_threshold
-from textkin.learn.cluster.histogram_rule import HistogramClusters
-from textkin.learn.cluster.stream_index import GrowingIndex
-from textkin.measures.fitting import fit_points
-from textkin.store.stream_state import Answer, Arrival, State
-from textkin.text.language import WordRules, detect_language, stop_lists
-from textkin.text.scripts import fold
+if TYPE_CHECKING:
+    import polars as pl
 
-# A few documents say little about their pairs, so a usual threshold counts as this many more.
-_USUAL_THRESHOLD, _USUAL_WEIGHT = 0.08, 10
-_LEAST_MEAN = 0.5  # of the threshold
-_FEW_WORDS = 500
-# 0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 19, ... members, to far past 2^32.
-_REFIT_SIZES = list(accumulate(range(128), lambda size, _: size + max(1, -(-size // 4)), initial=0))
+    from textkin.corpus import Data
 
 log = logging.getLogger("textkin")
 
+_RECORDS_PER_COMMIT = 100
 
-@dataclass(eq=False)
-class _Clusters(HistogramClusters):
-    """One stranger hardly lowers a large cluster's ratio, so by that alone no new topic could ever start."""
 
-    def _accepting(self, close: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        self.close, self.means = close, totals / self.sizes
-        accepting = super()._accepting(close, totals)
-        return accepting[self.means[accepting] >= _LEAST_MEAN * self.threshold]
+class _Entry(NamedTuple):
+    number: int
+    record: Mapping[str, Any]
+    typed_id: Any
+    text: str
+    fault: InputError | None
 
 
 class Stream:
-    """Copies of a text share its cluster and count once. Clusters are numbered from 0 as they are founded."""
+    """Puts each document in a cluster as it arrives, and keeps the clusters in the file `path`.
 
-    def __init__(self, state: State, n_jobs: int | None = None) -> None:
-        self.state, self._n_jobs = state, n_jobs
-        self._index: GrowingIndex | None = None  # a replay needs none
+    The file is created if need be, holds the documents' text, and remembers the settings that it was started
+    with. It is locked until `close`, the end of a `with` block, or the end of this object. Copies of a text
+    share its cluster and count once. Clusters are numbered from 0 as they are founded.
+    """
 
-    def assign(self, text: str, id: str | None = None, upcoming: Iterable[str] = ()) -> tuple[str, Answer]:
-        """The document's id, which without one is a hash of its text, and its answer.
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        text: str | Sequence[str] = (),
+        id: str | None = None,
+        threshold: float | None = None,
+        language: str | None = None,
+        ignore: str | Sequence[str] = (),
+        jobs: int | None = None,
+    ) -> None:
+        thread_count(jobs)
+        if threshold is not None and not 0 < check_number("the threshold", threshold) <= 1:
+            raise InputError(f"the threshold must be above 0 and at most 1; got {threshold}")
+        words, text = WordSettings(language, ignore), [text] if isinstance(text, str) else list(text)
+        given = {"threshold": threshold, "language": words.language, "ignore": list(words.ignore) or None}
+        self.path = os.path.expanduser(path)
+        with ExitStack() as stack:
+            self._state = state = stack.enter_context(open_state(self.path, given | {"text": text, "id": id}))
+            first = state.settings
+            for name, value in given.items():
+                if value not in (None, first.get(name)):
+                    before = (
+                        f"with {option(name, first[name])}" if first.get(name) else f"without {option(name)}"
+                    )
+                    raise InputError(
+                        f"{path} was started {before}; leave the option out, or start a new state"
+                    )
+            self._close = weakref.finalize(self, stack.pop_all().close)
+        self._fields = Fields(text or first.get("text", ()), id or first.get("id"), state.version > 1)
+        words = WordSettings(first.get("language"), first.get("ignore") or ())
+        self._clusterer = StreamClusterer(state.members, first.get("threshold"), words, state.version, jobs)
 
-        Call it inside a transaction of the state. A known id gets its first answer again, or InputError if
-        its text differs. Naming the texts that are `upcoming` saves time, and changes no answer.
+    def add(self, data: Data | Iterable[Mapping[str, Any]], *, keep_columns: bool = False) -> pl.DataFrame:
+        """Store the documents, and give `id, cluster, score, new` for each.
+
+        `data` is anything that `read` takes, or a list of dicts. A row that cannot be used has no cluster,
+        and the table then has `line` and `error` too.
         """
+        import polars as pl
+
+        from textkin.corpus import read
+
+        if isinstance(data, list | tuple) and all(isinstance(one, Mapping) for one in data):
+            records = list(data)
+        else:
+            corpus = read(data, self._fields.text, id=self._fields.id)
+            if corpus.texts is None:
+                raise InputError("a stream takes texts, not a matrix")
+            records = corpus.columns.to_dicts()
+            if corpus.id_column and not self._fields.id and not self._fields.id_of(records[0]):
+                records = [record | {"id": record[corpus.id_column]} for record in records]
+        types = {"cluster": pl.Int64, "score": pl.Float64, "new": pl.Boolean}
+        rows = [
+            dict.fromkeys(["id", *types]) | row for row in self.answers(enumerate(records, 1), keep_columns)
+        ]
+        if not rows:
+            return pl.DataFrame(schema={"id": pl.String} | types)
+        return pl.DataFrame(rows, infer_schema_length=None, strict=False).cast(types)  # type: ignore[arg-type]
+
+    def answers(
+        self, records: Iterable[tuple[int, Mapping[str, Any] | InputError]], keep_columns: bool = False
+    ) -> Iterator[dict[str, Any]]:
+        """As `add`, for numbered records or the errors met in parsing them. Each answer comes once it is stored."""
+        waiting = deque(self._entry(number, record) for number, record in records)
+        while waiting:
+            try:
+                with explaining(self.path), self._state.transaction():
+                    size = min(len(waiting), _RECORDS_PER_COMMIT)
+                    answers = [self._answer(waiting.popleft(), waiting, keep_columns) for _ in range(size)]
+            except BaseException:
+                self._clusterer.forget()  # it is ahead of the file, whose transaction was undone
+                raise
+            yield from answers
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _entry(self, number: int, record: Mapping[str, Any] | InputError) -> _Entry:
+        if isinstance(record, InputError):
+            return _Entry(number, {}, None, "", record)
+        typed_id = None
+        try:
+            typed_id = self._fields.id_of(record)
+            return _Entry(number, record, typed_id, self._fields.text_of(record), None)
+        except InputError as error:
+            return _Entry(number, {}, typed_id, "", error)
+
+    def _answer(self, entry: _Entry, later: Iterable[_Entry], keep_columns: bool) -> dict[str, Any]:
+        id = without_surrogates(cell_text(entry.typed_id) or "").strip()
+        try:
+            if entry.fault:
+                raise entry.fault
+            stored_id, answer = self._assign(entry.text, id, (one.text for one in later))
+        except InputError as error:
+            log.warning("Skipped line %d: %s.", entry.number, error)
+            return {"id": entry.typed_id, "cluster": None, "line": entry.number, "error": str(error)}
+        result = {"id": entry.typed_id if id else stored_id, **answer._asdict()}
+        for name, value in entry.record.items() if keep_columns else ():
+            if not (name == "id" and value == result["id"]):
+                while name in result:
+                    name = f"input_{name}"
+                result[name] = value
+        return result
+
+    def _assign(self, text: str, id: str, upcoming: Iterable[str]) -> tuple[str, Answer]:
+        """The document's id, which without one is a hash of its text, and its first answer."""
         digest = hashlib.sha256(text.encode()).digest()[:16]
-        id = digest[:8].hex() if id is None else id
-        if known := self.state.by_id(id):
+        id = id or digest[:8].hex()
+        if known := self._state.by_id(id):
             if known[0] != digest:
                 raise InputError(
                     f"the id {id!r:.60} came before with a different text; give this one a new id"
                 )
             return id, known[1]
-        answer, member = self.state.by_digest(digest), None
+        answer, member = self._state.by_digest(digest), None
         if answer is None:
-            answer, member = self._insert(text, upcoming)
-        self.state.record(id, digest, answer, member)
+            answer, member = self._clusterer.insert(text, upcoming)
+        self._state.record(id, digest, answer, member)
         return id, answer
-
-    def _insert(self, text: str, upcoming: Iterable[str]) -> tuple[Answer, Arrival | None]:
-        index = self._index or self._resume()
-        clusters = self._clusters
-        if not len((vector := index.vector(text, upcoming)).terms):
-            return Answer(-1, None, False), None
-        if _last_refit(clusters.n_docs + 1) > clusters.n_docs:
-            index = self._learn([*(member.text for member in self.state.members()), text])
-            vector = index.vector(text)
-        else:
-            index.add(vector)
-        n_clusters = len(clusters.sizes)
-        cluster = int(clusters.insert(index.scores(vector)[:-1])[0])
-        if cluster == n_clusters:
-            return Answer(cluster, 1.0, True), Arrival(cluster, 0, text)
-        score = round(float(clusters.means[cluster]), 6)
-        return Answer(cluster, score, False), Arrival(cluster, int(clusters.close[cluster]), text)
-
-    def _resume(self) -> GrowingIndex:
-        members = self.state.members()
-        labels = np.array([member.cluster for member in members], np.int64)
-        self._clusters = _Clusters(
-            _USUAL_THRESHOLD,
-            n_docs=len(members),
-            sizes=np.bincount(labels),
-            close_pairs=np.bincount(labels, [member.close_pairs for member in members]).astype(np.int64),
-            starts=np.arange(len(members) + 1),
-            clusters=labels,
-        )
-        return self._learn([member.text for member in members])
-
-    def _learn(self, texts: list[str]) -> GrowingIndex:
-        settings, basis = self.state.settings, _last_refit(len(texts))
-        language = settings.get("language") or _language(texts[:basis])
-        stop_words, stem = stop_lists().get(language or "", ()), language in Stemmer.algorithms()
-        rules = WordRules(language, sorted(stop_words), language if stem else None)
-        if language and not settings.get("language"):
-            log.info("Language: %s; --language overrides this in a new stream.", language)
-        self._index = None  # frees its memory first
-        self._index = index = GrowingIndex(texts, basis, rules, self._n_jobs)
-        if settings.get("threshold"):
-            self._clusters.threshold = settings["threshold"]
-        elif basis > 1:
-            drawn = default_threshold(fit_points(index.sample, "cosine", n_jobs=self._n_jobs))
-            self._clusters.threshold = float(
-                np.average([drawn, _USUAL_THRESHOLD], weights=[basis, _USUAL_WEIGHT])
-            )
-        return index
-
-
-def _last_refit(n_members: int) -> int:
-    return _REFIT_SIZES[bisect_right(_REFIT_SIZES, n_members) - 1]
-
-
-def _language(texts: list[str]) -> str | None:
-    """While there is too little text to be sure, a guess beats letting "the" and "my" form the clusters."""
-    if language := detect_language(texts):
-        return language
-    words = re.findall(r"\w\w+", fold(" ".join(text[: 10 * _FEW_WORDS] for text in texts[:_FEW_WORDS])))
-    if len(words) > _FEW_WORDS:
-        return None
-    uses = {language: sum(word in stops for word in words) for language, stops in stop_lists().items()}
-    best = max(uses, key=lambda language: (uses[language], language == "english"))
-    return best if uses[best] else None

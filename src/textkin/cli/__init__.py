@@ -10,11 +10,12 @@ from textkin.cli.console import show_remarks
 from textkin.cli.dedupe import dedupe
 from textkin.cli.explain import explain
 from textkin.cli.measures import measures
+from textkin.cli.options import spell
 from textkin.cli.predict import predict
 from textkin.cli.similar import similar
 from textkin.cli.stream import stream
 from textkin.cli.train import train
-from textkin.errors import InputError
+from textkin.errors import InputError, spelling_options
 from textkin.runtime.interrupts import INTERRUPTED, exit_soon_after_interrupt
 from textkin.runtime.process import own_process
 
@@ -22,7 +23,7 @@ from textkin.runtime.process import own_process
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with show_remarks():
+            with show_remarks(), spelling_options(spell):
                 return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from None

@@ -6,10 +6,10 @@ import click
 
 from textkin.cli import options, spread
 from textkin.cli.console import log, write_result
-from textkin.cli.models import build_learner, check_model_path
+from textkin.cli.models import check_model_path
 from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
-from textkin.learn.learners import LEARNERS
+from textkin.learn.learners import LEARNERS, build_learner
 
 if TYPE_CHECKING:
     from textkin.learn.cluster.grouping import Grouping
@@ -64,6 +64,8 @@ def cluster(
     import polars as pl
 
     import textkin.corpus
+    from textkin import distributed
+    from textkin.api.data import read_on
 
     spread.check_output(workers, output, [data])
     check_model_path(save, output, data)
@@ -73,11 +75,11 @@ def cluster(
         raise InputError("--embed is for the method auto; give any other method --measure embedding")
     if workers is not None:
         spread.check_clusterer(model, clusters)
-    corpus = options.read_corpus(data, reading, workers)
+    corpus = read_on(workers, data, **reading)
     spread.check_held("--keep-columns", keep_columns, output, corpus)
     spread.check_held("--report", report, output, corpus)
     if workers is not None:
-        grouping = spread.fit_clusterer(workers, model.set_params(n_clusters=clusters), corpus.docs)
+        grouping = distributed.fit_clusterer(workers, model.set_params(n_clusters=clusters), corpus.docs)
     elif model is None:
         model, grouping = _auto(
             corpus.docs, clusters, seed, jobs, embed_model or embed, to_save=save is not None
@@ -86,9 +88,11 @@ def cluster(
         grouping = _fit(model, corpus.docs, clusters, seed, jobs)
     _summarise(grouping)
     if save is not None:
-        from textkin.store.models import Saved, write_saved
+        from textkin.api.results import remember_input
+        from textkin.store.models import save as write
 
-        write_saved(Saved(model, corpus.text_columns, list(corpus.ids), grouping.profiles), save)
+        remember_input(model, corpus.text_columns, corpus.ids)
+        write(model, save)
         log.info("Wrote the model to %s.", save)
     table = pl.DataFrame(
         {
@@ -99,7 +103,7 @@ def cluster(
         }
     )
     if output and spread.is_folder(output):
-        return spread.write_folder(workers, table, output)
+        return distributed.write_folder(workers, table, output)
     write_result(textkin.corpus.keep_columns(table, corpus) if keep_columns else table, output, [data, save])
     if report is not None:
         from textkin.report.pages.cluster import cluster_page
@@ -116,7 +120,7 @@ def _plain_clusterer(
         if measure:
             raise InputError("the method auto takes no measure; leave out --method or --measure")
         return None
-    model = build_learner(method, "cluster", measure, seed, jobs)
+    model = build_learner(method, "cluster", measure, random_state=seed, n_jobs=jobs)
     if k is not None and "n_clusters" not in model.get_params():
         raise InputError(f"{method} finds the number of clusters itself; leave out -k")
     return model

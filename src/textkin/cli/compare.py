@@ -68,8 +68,10 @@ def compare(
       textkin compare tickets.csv --text body --label queue
     """
     import textkin as tk
+    from textkin.api.data import read_on
     from textkin.corpus import check_output
     from textkin.corpus.sample import sample
+    from textkin.measures.lookup import resolve_measure
 
     if data is None and (given := [name for name, value in reading.items() if value]):
         raise click.UsageError(f"--{given[0]} needs DATA; name a file, or - for standard input")
@@ -77,8 +79,8 @@ def compare(
     check_model_path(save, output, data)
     check_report(report, no_text, data, output, save)
     # A bare name leaves the measure's settings to be tuned.
-    measures = [options.parse_measure(name) if {"(", ":"} & set(name) else name for name in measure]
-    corpus = sample() if data is None else options.read_corpus(data, reading)
+    measures = [resolve_measure(name) if {"(", ":"} & set(name) else name for name in measure]
+    corpus = sample() if data is None else read_on(None, data, **reading)
     if data is None:
         log.info("Using the built-in sample: %d docstrings, labelled by package.", len(corpus))
     study = tk.compare(
@@ -112,12 +114,12 @@ def compare(
 
 
 def _save_winner(study: Study, columns: list[str], path: str) -> None:
-    from textkin.learn.cluster.grouping import from_clusterer
-    from textkin.store.models import Saved, write_saved
+    from textkin.api.results import remember_input
+    from textkin.store.models import save as write
 
     model, best = study.fit_best(), study.best
-    profiles = from_clusterer(model, study.data.docs).profiles if best["task"] == "cluster" else None
-    write_saved(Saved(model, columns, study.data.ids.tolist(), profiles), path)
+    remember_input(model, columns, study.data.ids.tolist())
+    write(model, path)
     log.info("Wrote the winner, %s (measure: %s), to %s.", best["learner"], best["measure"], path)
 
 

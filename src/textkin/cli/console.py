@@ -47,6 +47,10 @@ def show_remarks() -> Iterator[None]:
         log.setLevel(level)
 
 
+def is_for_screen(output: str | None) -> bool:
+    return output is None and sys.stdout.isatty()
+
+
 def write_result(
     frame: pl.DataFrame | Pieces,
     output: str | None,
@@ -56,7 +60,7 @@ def write_result(
     """To the file, if one is named; else CSV for a pipe, and `screen` or the frame itself for a terminal."""
     from textkin.corpus import write_table
 
-    if output is None and sys.stdout.isatty():
+    if is_for_screen(output):
         _show(frame if screen is None else screen)
     else:
         write_table(frame, output, inputs=inputs)

@@ -46,11 +46,13 @@ def dedupe(
     import polars as pl
 
     import textkin.corpus
+    from textkin.api.data import read_on
+    from textkin.measures.lookup import resolve_measure
     from textkin.search.duplicates import duplicates
 
     textkin.corpus.check_output(output, [data])
-    chosen = None if measure is None else options.parse_measure(measure)
-    corpus = options.read_corpus(data, reading)
+    chosen = None if measure is None else resolve_measure(measure)
+    corpus = read_on(None, data, **reading)
     found = duplicates(corpus, threshold, chosen, exact=exact, n_jobs=jobs)
     ids, targets = pl.Series(corpus.ids), pl.Series(found.duplicate_of).replace(-1, None)
     scores = pl.Series(found.scores.round(6), nan_to_null=True)

@@ -1,17 +1,23 @@
 """Options that several commands share."""
 
-import pkgutil
-from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any
+import os
+import shlex
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
 
 import click
 
-from textkin.cli import spread
-from textkin.errors import InputError
-
-if TYPE_CHECKING:
-    from textkin.corpus import Corpus
-    from textkin.measures import Measure
+_FLAGS = {
+    **dict.fromkeys(["k", "n_clusters"], "-k"),
+    "client": "--scheduler",
+    "folder": "-o FOLDER/",
+    "learners": "--learner",
+    "measures": "--measure",
+    "n_jobs": "--jobs",
+    "random_state": "--seed",
+}
 
 _READING = [
     click.option("--text", multiple=True, metavar="COLUMN", help="The text column; repeat to join several."),
@@ -36,51 +42,66 @@ embed_model = click.option(
 )
 
 
-def reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the keyword arguments of `read`. The command collects them as **reading for `read_corpus`."""
-    for option in reversed(_READING):
-        command = option(command)
-    return command
+def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda command: reduce(lambda decorated, add: add(decorated), reversed(options), command)
 
 
-def read_corpus(data: str, reading: dict[str, Any], workers: Any = None) -> Corpus:
-    from textkin.corpus import read
-
-    return read(data, **reading) if workers is None else spread.read_corpus(workers, data, reading)
-
-
-def parse_measure(spelling: str) -> Measure:
-    """NAME or MODULE:CLASS, then any settings in brackets, as in smtp(penalty=0.01)."""
-    from textkin.measures import get_measure
-
-    name, settings = name_and_settings(spelling)
-    try:
-        measure = get_measure(pkgutil.resolve_name(name) if ":" in name else name)
-    except InputError:
-        raise
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"cannot load the measure {name}: {error}") from error
-    check_settings(name, settings, measure.get_params())
-    return measure.set_params(**settings)
+reading = _together(*_READING)
+"""The keyword arguments of `read`."""
+words = _together(
+    click.option(
+        "--language", metavar="NAME", help="For stop words and stemming, or none. Default: detected."
+    ),
+    click.option(
+        "--ignore", multiple=True, metavar="WORD", help="Do not count this word or phrase; repeatable."
+    ),
+)
 
 
-def name_and_settings(spelling: str) -> tuple[str, dict[str, Any]]:
-    name, _, settings = spelling.strip().removesuffix(")").partition("(")
-    pairs = [setting.partition("=") for setting in settings.split(",") if setting.strip()]
-    return name, {key.strip(): _literal(value.strip()) for key, _, value in pairs}
+def _quiet_dask(context: click.Context, _: click.Parameter, address: str | None) -> str | None:
+    if address is not None:
+        from textkin.distributed.workers import silence_dask
+
+        silence_dask()  # a lost scheduler gets our one line, not tracebacks
+    return address
 
 
-def check_settings(name: str, settings: dict[str, Any], known: Collection[str]) -> None:
-    if unknown := sorted(settings.keys() - set(known)):
-        raise InputError(
-            f"{name} has no setting {unknown[0]!r}; its settings: {', '.join(sorted(known)) or 'none'}"
-        )
+scheduler = click.option(
+    "--scheduler",
+    "client",
+    metavar="ADDRESS",
+    callback=_quiet_dask,
+    help="Run on this Dask cluster, such as tcp://HOST:8786.",
+)
 
 
-def _literal(value: str) -> Any:
-    import ast
+def as_data(context: click.Context, _: click.Parameter, names: tuple[str, ...]) -> str | list[Path] | None:
+    """Several names become paths, so that none is taken for a text."""
+    if len(names) > 1 and "-" in names:
+        raise click.UsageError("standard input (-) cannot be read along with files")
+    return list(map(Path, names)) if len(names) > 1 else next(iter(names), None)
 
-    try:
-        return ast.literal_eval({"true": "True", "false": "False"}.get(value, value))
-    except ValueError, SyntaxError, TypeError:
-        return value
+
+data = click.argument("data", nargs=-1, required=True, callback=as_data)
+optional_data = click.argument("data", nargs=-1, callback=as_data)
+
+
+def paths_in(*arguments: Any) -> list[Any]:
+    """The inputs that an output may not replace."""
+    return [path for given in arguments for path in (given if isinstance(given, list) else [given]) if path]
+
+
+def split_output(output: str | None, *inputs: Any) -> tuple[str | None, str | None]:
+    """A file that the command writes, checked before the work starts; or a FOLDER/ that workers write."""
+    from textkin.corpus import check_output
+
+    if output is not None and output.endswith(("/", os.sep)):
+        return None, output
+    check_output(output, paths_in(*inputs))
+    return output, None
+
+
+def spell(name: str, value: Any) -> str:
+    """How the running command's user types an argument of its Python twin."""
+    flag = _FLAGS.get(name) or f"--{name.replace('_', '-')}"
+    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from textkin.cli.console import log
+from textkin.cli.options import paths_in
 from textkin.errors import InputError
 
 _PATHS = ("data", "output", "save", "report", "embed_model")
@@ -20,7 +21,7 @@ def report_options(command: Callable[..., None]) -> Callable[..., None]:
     return page(no_text(command))
 
 
-def check_report(report: str | None, no_text: bool, data: str | None, *outputs: str | None) -> None:
+def check_report(report: str | None, no_text: bool, data: Any, *outputs: str | None) -> None:
     """Call before the work starts."""
     if report is None:
         if no_text:
@@ -28,7 +29,7 @@ def check_report(report: str | None, no_text: bool, data: str | None, *outputs: 
         return
     from textkin.report.page import check_page
 
-    check_page(report, [data])
+    check_page(report, paths_in(data))
     if os.path.realpath(report) in [os.path.realpath(output) for output in outputs if output]:
         raise InputError(f"{report} is named for two outputs; give the report a file of its own")
 
@@ -38,8 +39,11 @@ def write_report(report: str, page: Callable[..., str], *arguments: Any) -> None
     from textkin.report.page import write_page
 
     context = click.get_current_context()
-    data = context.params["data"]
-    source = {None: "the built-in sample", "-": "standard input"}.get(data) or Path(_short(data)).name
+    names = [
+        {"-": "standard input"}.get(path) or Path(_short(str(path))).name
+        for path in paths_in(context.params["data"])
+    ]
+    source = f"{len(names)} files" if len(names) > 3 else ", ".join(names) or "the built-in sample"
     write_page(page(*arguments, command=_command(context), source=source), report)
     log.info("Wrote the report to %s.", report)
 
@@ -52,11 +56,13 @@ def _command(context: click.Context) -> str:
         if context.get_parameter_source(name) != click.core.ParameterSource.COMMANDLINE:
             continue
         given = context.params[name]
-        for value in given if isinstance(given, tuple) else [given]:
+        for value in given if isinstance(given, tuple | list) else [given]:
             if isinstance(parameter, click.Option):
                 words.append(parameter.opts[0])
             if value is not True:
-                words.append(_quoted_path(value) if name in _PATHS else shlex.quote(str(value)))
+                # People ignore just the names that they want hidden.
+                value = "WORD" if name == "ignore" and context.params["no_text"] else value
+                words.append(_quoted_path(str(value)) if name in _PATHS else shlex.quote(str(value)))
     return " ".join(words)
 
 

@@ -6,10 +6,10 @@ import click
 
 from textkin.cli import options
 from textkin.cli.console import log
-from textkin.cli.models import build_learner, check_model_path
+from textkin.cli.models import check_model_path
 from textkin.cli.reporting import check_report, report_options, write_report
 from textkin.errors import InputError
-from textkin.learn.learners import LEARNERS
+from textkin.learn.learners import LEARNERS, build_learner
 
 _NAMES = ", ".join(name for name, learner in LEARNERS.items() if learner.task == "classify")
 
@@ -52,17 +52,23 @@ def train(
       textkin train tickets.csv --learner "knn(n_neighbors=5)" --measure smtp -o router.textkin
     """
     import textkin as tk
+    from textkin.api.data import read_on
+    from textkin.api.results import remember_input
     from textkin.learn.classify.auto.classifier import BlendClassifier
     from textkin.learn.classify.training import take_rows, train_classifier
-    from textkin.store.models import Saved, write_saved
+    from textkin.store.models import save as write
 
     check_model_path(output, None, data)
     check_report(report, no_text, data, output)
     is_plain = bool(learner or measure)
     if is_plain and (effort or embed or embed_model):
         raise InputError("--effort and --embed are for the default blend; leave out --learner and --measure")
-    model: Any = build_learner(learner or "knn", "classify", measure, seed, jobs) if is_plain else None
-    corpus = options.read_corpus(data, reading)
+    model: Any = (
+        build_learner(learner or "knn", "classify", measure, random_state=seed, n_jobs=jobs)
+        if is_plain
+        else None
+    )
+    corpus = read_on(None, data, **reading)
     if not is_plain:
         blend = tk.AutoClassifier if corpus.texts is None or report else BlendClassifier
         model = blend(effort or "normal", embed=embed_model or embed, random_state=seed, n_jobs=jobs)
@@ -71,7 +77,8 @@ def train(
         under = f" under {model.space_.measure}" if "measure" in model.get_params() else ""
         log.info("Learner: %s%s", learner or "knn", under)
     ids = [corpus.ids[row] for row in training.rows]
-    write_saved(Saved(model, corpus.text_columns, ids), output)
+    remember_input(model, corpus.text_columns, ids)
+    write(model, output)
     log.info("Wrote the model to %s.", output)
     click.echo(training.summary())
     if report is not None:

@@ -1,9 +1,16 @@
+from .clustering import fit_clusterer as fit_clusterer
 from .documents import by_parts as by_parts
 from .documents import spread as spread
+from .folder import ParquetFolder as ParquetFolder
+from .folder import parquet_files as parquet_files
 from .points import fit_spread as fit_spread
 from .points import require_summed_centres as require_summed_centres
+from .predictions import predict_by_part as predict_by_part
 from .remarks import recording as recording
+from .results import check_folder as check_folder
+from .results import write_folder as write_folder
 from .search import nearest_by_part as nearest_by_part
 from .search import pairs_by_part as pairs_by_part
+from .search import write_matches as write_matches
 from .terms import fit_terms as fit_terms
 from .workers import connect as connect

@@ -11,6 +11,7 @@ import polars as pl
 
 from textkin.corpus.destination import PathLike, check_destination
 from textkin.corpus.output import write_table
+from textkin.distributed.documents import part_spans
 from textkin.distributed.workers import Future, Workers
 from textkin.errors import InputError
 from textkin.runtime.interrupts import drafts
@@ -52,6 +53,11 @@ def write_parts(workers: Workers, tables: Iterable[Future], folder: PathLike) ->
         drafts.discard(draft)
     logging.getLogger("textkin").info("Wrote %s rows to %s.", f"{n_rows:,}", folder)
     return files
+
+
+def write_folder(workers: Workers, table: pl.DataFrame, folder: PathLike) -> None:
+    """Have the workers write a table that is in this process."""
+    write_parts(workers, (workers.share(table[start:stop]) for start, stop in part_spans(len(table))), folder)
 
 
 def _write(table: pl.DataFrame, path: Path) -> int:

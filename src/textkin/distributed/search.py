@@ -1,14 +1,21 @@
 """Exact search: each part of the queries meets each part of the corpus, and the answers are merged."""
 
+import logging
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
+import polars as pl
 
-from textkin.distributed.documents import DocumentParts
+from textkin.corpus.destination import PathLike
+from textkin.distributed.documents import DocumentParts, part_spans, spread
 from textkin.distributed.points import Part, SpreadPoints, encode_queries
+from textkin.distributed.results import write_parts
 from textkin.distributed.workers import Future
 from textkin.engine.results import Neighbors, Pairs
+from textkin.measures.base import Measure
+from textkin.search.matches import Matches
 
 
 def nearest_by_part(corpus: SpreadPoints, queries: DocumentParts | None, k: int) -> Iterator[Future]:
@@ -31,6 +38,37 @@ def pairs_by_part(corpus: SpreadPoints, threshold: float) -> Iterator[Future]:
             for part, start in parts[number:]
         ]
         yield workers.combine(_by_left, found)
+
+
+def write_matches(
+    corpus: SpreadPoints,
+    queries: Any,
+    ids: Any,
+    other_ids: Any,
+    k: int,
+    threshold: float | None,
+    folder: PathLike,
+) -> pl.DataFrame:
+    """Have the workers write the table of `similar`. Returns its columns, with no rows."""
+    workers = corpus.workers
+    found = nearest_by_part(corpus, None if queries is None else spread(workers, queries), k)
+    shared = workers.share(pl.Series(other_ids))
+    tables = (
+        workers.submit(_match_table, part, corpus.measure, threshold, ids[start:stop], shared)
+        for part, (start, stop) in zip(found, part_spans(len(ids)), strict=True)
+    )
+    written = pl.scan_parquet(write_parts(workers, tables, folder), glob=False)
+    if threshold is None and (alone := written.select(pl.col("other_id").null_count()).collect().item()):
+        logging.getLogger("textkin").warning(
+            "No match for %s of %s, being empty or sharing no term.", alone, len(ids)
+        )
+    return written.head(0).collect()
+
+
+def _match_table(
+    found: Neighbors, measure: Measure, threshold: float | None, ids: Any, other_ids: Any
+) -> pl.DataFrame:
+    return Matches.of(found, measure, threshold).table(ids, other_ids)
 
 
 def _with_starts(corpus: SpreadPoints) -> list[tuple[Future, int]]:

@@ -10,7 +10,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -116,6 +116,14 @@ def connect(client: Any) -> Iterator[Workers]:
         elif not isinstance(client, Client) or client.asynchronous or client.status != "running":
             raise InputError(f"expected a scheduler's address or an open Dask client; got {client!r:.60}")
         yield Workers(client)
+
+
+def silence_dask() -> None:
+    """Dask sets its loggers' levels as it is imported."""
+    with suppress(ImportError):
+        import distributed  # noqa: F401
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
 def _run(call: bytes, *results: Any) -> Any:

@@ -7,7 +7,6 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from textkin import distributed
 from textkin.measures.fitting import fit_points
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, Space, unwrap
@@ -24,7 +23,13 @@ class MeasureEstimator(DropsCaches, BaseEstimator):
     n_jobs: int | None
     space_: Space
 
-    stored: ClassVar[tuple[str, ...]] = ("space_", "n_features_in_", "feature_names_in_")
+    stored: ClassVar[tuple[str, ...]] = (
+        "space_",
+        "n_features_in_",
+        "feature_names_in_",
+        "text_columns_",
+        "ids_",
+    )
 
     def _fit_points(self, docs: Any) -> Points:
         points = fit_points(self._checked(docs, reset=True), self.measure, self.vectorizer, self.n_jobs)
@@ -36,15 +41,10 @@ class MeasureEstimator(DropsCaches, BaseEstimator):
             check_is_fitted(self, "space_")
         return self.space_.encode(self._checked(docs, reset=False))
 
-    def _on_cluster(self, client: Any, method: Any, docs: Any) -> Any:
-        """`client` is a Dask client or a scheduler's address. Each worker gets a copy of the model."""
-        check_is_fitted(self)
-        return distributed.by_parts(client, method, self._checked(docs, reset=False))
-
     def _checked(self, docs: Any, reset: bool) -> Any:
         docs = unwrap(docs)
-        for name in ("n_features_in_", "feature_names_in_") if reset else ():
-            self.__dict__.pop(name, None)  # left by an earlier fit on a matrix
+        for name in ("n_features_in_", "feature_names_in_", "text_columns_", "ids_") if reset else ():
+            self.__dict__.pop(name, None)  # left by an earlier fit
         if hasattr(docs, "__array__") and not hasattr(docs, "shape"):
             docs = np.asarray(docs)
         is_numeric = isinstance(docs, np.ndarray) and docs.dtype.kind in "fiu" and docs.size > 0

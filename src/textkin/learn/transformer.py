@@ -37,8 +37,11 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Me
         check_whole("n_neighbors", self.n_neighbors)
         self.points_ = self._fit_points(X)
         self.points_.measure.require_distance("NeighborsTransformer")
-        self._n_features_out = len(self.points_)
         return self
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.points_)
 
     def transform(self, X: Any) -> sp.csr_matrix:
         queries = self._encode(X)

@@ -10,6 +10,7 @@ from .geometric import Manhattan as Manhattan
 from .geometric import PairwiseAdaptive as PairwiseAdaptive
 from .geometric import Pearson as Pearson
 from .geometric import Tanimoto as Tanimoto
+from .listing import table as table
 from .lookup import catalogue as catalogue
 from .lookup import get_measure as get_measure
 from .overlap import SMTP as SMTP

@@ -1,6 +1,7 @@
 """Measures by name."""
 
 import pkgutil
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -30,17 +31,22 @@ def catalogue() -> dict[str, type[Measure]]:
 
 
 def get_measure(measure: Any) -> Measure:
-    """A measure from itself, its class, or a spelling.
+    """A measure from itself, its class, or its name with any settings in brackets: smtp(penalty=0.01)."""
+    return _spelled(measure, _named)
 
-    A spelling is NAME or MODULE:CLASS, then any settings in brackets, as in smtp(penalty=0.01).
-    MODULE is imported, so a spelling must come from the user and never from a stored file.
-    """
-    if isinstance(measure, str):
-        name, settings = name_and_settings(measure)
-        found = _instance(_imported(name) if ":" in name else _named(name))
-        check_settings(name, settings, found.get_params())
-        return found.set_params(**settings) if settings else found
-    return _instance(measure)
+
+def resolve_measure(measure: Any) -> Measure:
+    """As `get_measure`, but the name may be MODULE:CLASS. That is imported, so it must not come from a file."""
+    return _spelled(measure, lambda name: _imported(name) if ":" in name else _named(name))
+
+
+def _spelled(measure: Any, find: Callable[[str], Any]) -> Measure:
+    if not isinstance(measure, str):
+        return _instance(measure)
+    name, settings = name_and_settings(measure)
+    found = _instance(find(name))
+    check_settings(name, settings, found.get_params())
+    return found.set_params(**settings) if settings else found
 
 
 def _named(spelled: str) -> Any:

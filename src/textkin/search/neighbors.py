@@ -2,14 +2,12 @@
 
 `docs` is a sequence of strings, what `read` returns, or a matrix. Texts get the representation that suits
 the measure unless `vectorizer` says otherwise; a matrix's rows are used as they are.
-`client`, a Dask client or a scheduler's address, does the work on that cluster.
 """
 
 from typing import Any
 
 import numpy as np
 
-from textkin import distributed
 from textkin.engine.results import Neighbors, Pairs
 from textkin.errors import InputError
 from textkin.measures.fitting import fit_points
@@ -26,7 +24,7 @@ def _place(
     return points, None if queries is None else points.space.encode(queries, keep_unseen=True)
 
 
-def _check_size(n_rows: int, n_columns: int, advice: str) -> None:
+def check_size(n_rows: int, n_columns: int, advice: str) -> None:
     if n_rows * n_columns > MAX_SCORES:
         raise InputError(f"{n_rows:,} x {n_columns:,} scores is past the limit of {MAX_SCORES:,}; {advice}")
 
@@ -45,7 +43,7 @@ def pairwise(
     """
     collection, asked = (docs, None) if others is None else (others, docs)
     corpus, queries = _place(collection, asked, measure, vectorizer, n_jobs)
-    _check_size(len(corpus if queries is None else queries), len(corpus), "use nearest or pairs")
+    check_size(len(corpus if queries is None else queries), len(corpus), "use nearest or pairs")
     return corpus.block(queries)
 
 
@@ -57,7 +55,6 @@ def nearest(
     *,
     vectorizer: Any = None,
     n_jobs: int | None = None,
-    client: Any = None,
 ) -> Neighbors:
     """The k closest of `docs` to each query, best first; ties go to the lower row.
 
@@ -65,16 +62,8 @@ def nearest(
     nothing, and a similarity of 0 is no match: short lists end in index -1 and score NaN.
     """
     k = check_whole("k", k)
-    if client is not None:
-        with distributed.connect(client) as workers:
-            spread = distributed.fit_spread(workers, docs, measure, vectorizer, n_jobs)
-            if queries is not None:
-                queries = distributed.spread(workers, queries, spread.measure.read_matrix)
-            _check_size(len(spread if queries is None else queries), k, "lower k")
-            lists = workers.results(distributed.nearest_by_part(spread, queries, k))
-            return Neighbors(*map(np.concatenate, zip(*lists, strict=True)))
     corpus, asked = _place(docs, queries, measure, vectorizer, n_jobs)
-    _check_size(len(corpus if asked is None else asked), k, "lower k")
+    check_size(len(corpus if asked is None else asked), k, "lower k")
     return corpus.nearest(asked, k)
 
 
@@ -85,16 +74,10 @@ def pairs(
     *,
     vectorizer: Any = None,
     n_jobs: int | None = None,
-    client: Any = None,
 ) -> Pairs:
     """Each pair left < right whose similarity is at least `threshold`, or whose distance is at most that.
 
     What is no match in `nearest` is no pair. Under an asymmetric measure, left is the query.
     """
     threshold = check_number("threshold", threshold)
-    if client is not None:
-        with distributed.connect(client) as workers:
-            spread = distributed.fit_spread(workers, docs, measure, vectorizer, n_jobs)
-            found = workers.results(distributed.pairs_by_part(spread, threshold))
-            return Pairs(*map(np.concatenate, zip(*found, strict=True)))
     return fit_points(docs, measure, vectorizer, n_jobs).within(threshold=threshold)

@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from textkin import distributed
 from textkin.text.language import Stem, StopWords
 from textkin.text.matrices import as_csr_matrix
 from textkin.text.model import TermModel
@@ -18,7 +17,6 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     """Turn texts, or a matrix of counts, into a sparse matrix of term weights.
 
     The result is a `csr_matrix`, like scikit-learn's, because sparse_dot_topn refuses sparse arrays.
-    A method's `client`, a Dask client or a scheduler's address, does the work on that cluster.
 
     Parameters
     ----------
@@ -77,28 +75,18 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         names = [setting.name for setting in fields(TermModel) if setting.init]
         return TermModel(**{name: getattr(self, name) for name in names if name != "word_settings"})
 
-    def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
-        if client is None:
-            self.fit_transform(X)
-            return self
-        with distributed.connect(client) as workers:
-            self.model_ = distributed.fit_terms(distributed.spread(workers, X), self.term_model())
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, *, client: Any = None) -> sparse.csr_matrix:
-        if client is not None:
-            with distributed.connect(client) as workers:
-                docs = distributed.spread(workers, X)
-                return self.fit(docs, client=workers).transform(docs, client=workers)
+    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_matrix:
         model = self.term_model()
         rows = model.fit_transform(X)
         self.model_ = model
         return as_csr_matrix(rows)
 
-    def transform(self, X: Any, *, client: Any = None) -> sparse.csr_matrix:
+    def transform(self, X: Any) -> sparse.csr_matrix:
         """Terms that fitting never saw are dropped."""
-        if client is not None:
-            return sparse.csr_matrix(distributed.by_parts(client, self._fitted().transform, X))
         return as_csr_matrix(self._fitted().transform(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -43,15 +43,11 @@ class Classifier(ProbabilisticClassifier, ClassifierMixin, MeasureEstimator):
     def _reasons(self, docs: Points, classes: np.ndarray) -> Reasons:
         return find_reasons(self, docs, classes)
 
-    def predict_proba(self, X: Any, *, client: Any = None) -> np.ndarray:
+    def predict_proba(self, X: Any) -> np.ndarray:
         """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
-        if client is not None:
-            return self._on_cluster(client, self.predict_proba, X)
         return super().predict_proba(X)
 
-    def predict(self, X: Any, *, client: Any = None) -> Any:
-        if client is not None:
-            return self._on_cluster(client, self.predict, X)
+    def predict(self, X: Any) -> Any:
         return super().predict(X)
 
     def is_blank(self, X: Any) -> np.ndarray:

@@ -34,9 +34,7 @@ class Clusterer(ClusterMixin, MeasureEstimator):
         self.labels_ = _around_blanks(self._cluster, points)
         return self
 
-    def predict(self, X: Any, *, client: Any = None) -> np.ndarray:
-        if client is not None:
-            return self._on_cluster(client, self.predict, X)
+    def predict(self, X: Any) -> np.ndarray:
         points = self._encode(X)
         return np.full(len(points), -1) if self.is_empty_ else _around_blanks(self._assign, points)
 

@@ -1,11 +1,10 @@
 """k-means as an estimator."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from textkin import distributed
 from textkin.errors import InputError
 from textkin.learn.cluster.base import Clusterer, check_n_clusters
 from textkin.learn.cluster.lloyd import Run, best_run, costs, refine, spread_seeds
@@ -45,17 +44,6 @@ class KMeans(Clusterer):
         self.random_state = random_state
         self.vectorizer = vectorizer
         self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
-        """`client`, a Dask client or a scheduler's address, does the work on that cluster."""
-        if client is None:
-            return super().fit(X)
-        distributed.require_summed_centres(self.measure)
-        with distributed.connect(client) as workers:
-            docs = self._checked(X, reset=True)
-            return super().fit(
-                distributed.fit_spread(workers, docs, self.measure, self.vectorizer, self.n_jobs)
-            )
 
     def _check(self, points: Points) -> None:
         points.measure.require_distance("KMeans")

@@ -1,0 +1,141 @@
+"""`similar`."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import polars as pl
+
+from textkin import corpus as tables
+from textkin import distributed
+from textkin.api.data import Reading, read_on, require_whole, word_settings, workers_for
+from textkin.api.neighbors import nearest
+from textkin.corpus import Corpus, Data
+from textkin.corpus.cells import as_text
+from textkin.corpus.destination import PathLike
+from textkin.corpus.names import distinct
+from textkin.errors import InputError, option
+from textkin.measures.base import Measure
+from textkin.measures.fitting import fit_points
+from textkin.measures.lookup import resolve_measure
+from textkin.runtime.settings import check_number, check_whole
+from textkin.search.matches import Matches
+from textkin.text.inputs import as_texts
+
+log = logging.getLogger("textkin")
+
+_USUAL_K = 10
+
+
+def similar(
+    data: Data,
+    *,
+    to: Data | None = None,
+    query: str | Sequence[str] | None = None,
+    k: int | None = None,
+    threshold: float | None = None,
+    measure: str | Measure = "cosine",
+    to_text: str | Sequence[str] | None = None,
+    to_id: str | None = None,
+    to_sheet: str | int | None = None,
+    keep_columns: bool = False,
+    show_text: bool = False,
+    language: str | None = None,
+    ignore: str | Sequence[str] = (),
+    jobs: int | None = None,
+    client: Any = None,
+    folder: PathLike | None = None,
+    **reading: Unpack[Reading],
+) -> pl.DataFrame:
+    """The closest documents to each one in `data`, best first: `id, other_id, rank, score`.
+
+    They are looked for in `data` itself, or in `to`. With `query`, one text or several, `data` is searched
+    for those, and the table adds `query` and `other_text`; `show_text` adds both texts to any table.
+    A document gets its best `k`, which is 10, or with a `threshold` alone every match that reaches it.
+    One that matches nothing gets a row with only its id.
+
+    `client` does the work on a Dask cluster. Given a `folder`, its workers write the rows there as Parquet
+    files, and the table returned has none.
+    """
+    queries = None if query is None else as_texts([query] if isinstance(query, str) else query) or None
+    if to is not None and queries is not None:
+        raise InputError(f"{option('to')} and {option('query')} ask for different searches; give one of them")
+    if to is None and (to_text or to_id or to_sheet):
+        described = f"{option('to_text')}, {option('to_id')} and {option('to_sheet')}"
+        raise InputError(f"{described} describe the file after {option('to')}, which is missing")
+    if all(isinstance(source, str) and source == "-" for source in (data, to)):
+        raise InputError("standard input can be read only once; name a file for one side")
+    measure, words = resolve_measure(measure), word_settings(language, ignore)
+    if threshold is not None:
+        threshold = check_number(f"the threshold for {measure}", threshold, *measure.bounds)
+    k = check_whole("k", k) if k is not None else _USUAL_K if threshold is None else None
+    if k is None and client is not None:
+        raise InputError(f"on a cluster, give {option('k')} along with {option('threshold')}")
+
+    with workers_for(client, folder, data, to) as workers:
+        corpus = searched = read_on(workers, data, **reading)
+        if to is not None:
+            roles: Reading = {"text": to_text or reading.get("text"), "id": to_id or reading.get("id")}
+            searched = read_on(workers, to, **roles, sheet=to_sheet, encoding=reading.get("encoding"))
+        require_whole("keep_columns", keep_columns, folder, corpus, searched)
+        ids = corpus.ids if queries is None else _query_ids(len(queries))
+        asked = queries or (None if to is None else corpus.docs)
+        if k is None:
+            points = fit_points(searched, measure, words, jobs)
+            placed = None if asked is None else points.space.encode(asked, keep_unseen=True)
+            matches = Matches.within(points, placed, threshold or 0.0)
+        elif folder is not None:
+            points = distributed.fit_spread(workers, searched, measure, words, None)
+            k = min(k, len(searched))
+            return distributed.write_matches(points, asked, ids, searched.ids, k, threshold, folder)
+        else:
+            found = nearest(
+                searched, asked, min(k, len(searched)), measure, vectorizer=words, n_jobs=jobs, client=workers
+            )
+            matches = Matches.of(found, measure, threshold)
+        table, others = matches.table(ids, searched.ids), matches.other_rows
+
+    _remark_on_unmatched(table, len(ids), queries is not None, threshold is not None)
+    if queries is not None:
+        table = table.with_columns(pl.Series("query", queries).gather(matches.queries))
+    elif show_text and corpus.texts is not None:
+        table = table.with_columns(_texts("text", corpus, pl.Series(matches.queries)))
+    is_kept = keep_columns and "text" in searched.text_columns  # and so comes with the other columns
+    if (queries is not None or show_text) and searched.texts is not None and not is_kept:
+        table = table.with_columns(_texts("other_text", searched, others))
+    if not keep_columns:
+        return table
+    table = table if queries is not None else tables.keep_columns(table, corpus, matches.queries.tolist())
+    return _with_other_columns(table, searched, others)
+
+
+def _query_ids(count: int) -> list[str]:
+    return ["query"] if count == 1 else [f"query {number}" for number in range(1, count + 1)]
+
+
+def _texts(name: str, corpus: Corpus, rows: pl.Series) -> pl.Series:
+    assert corpus.texts is not None
+    used = rows.drop_nulls().unique().sort()
+    texts = pl.Series(name, [str(corpus.texts[row]) for row in used], pl.String)
+    return texts.gather(rows.rank("dense") - 1)
+
+
+def _remark_on_unmatched(table: pl.DataFrame, n_asked: int, is_typed: bool, has_threshold: bool) -> None:
+    alone = table["id"].filter(table["other_id"].is_null())
+    if has_threshold:
+        log.info(
+            "With a match that reaches the threshold: %s of %s.", f"{n_asked - len(alone):,}", f"{n_asked:,}"
+        )
+    elif len(alone) and is_typed:
+        who = "the query shares" if n_asked == 1 else f"{', '.join(alone[:5])} share{'s' * (len(alone) == 1)}"
+        log.warning("No match: %s no term with any document. Stop words do not count.", who)
+    elif len(alone):
+        named = ", ".join(alone[:5]) + ", ..." * (len(alone) > 5)
+        log.warning("No match for %s of %s, being empty or sharing no term: %s.", len(alone), n_asked, named)
+
+
+def _with_other_columns(table: pl.DataFrame, corpus: Corpus, rows: pl.Series) -> pl.DataFrame:
+    """Add the matches' columns as other_NAME, except one that only repeats their ids."""
+    kept = [c for c in corpus.columns if c.name.casefold() != "id" or as_text(c).to_list() != corpus.ids]
+    names = distinct([*table.columns, *(f"other_{column.name}" for column in kept)], "_")[table.width :]
+    return table.hstack([column.gather(rows).alias(name) for column, name in zip(kept, names, strict=True)])
