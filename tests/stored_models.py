@@ -113,10 +113,11 @@ def can_run(name):
     """The sentence model must be on this machine already."""
     if "embedding" not in name:
         return True
-    from textkin.text.onnx_model import find_model
+    from textkin.measures.embedding import ENGLISH_MODEL
+    from textkin.text.model_hub import find_model
 
     try:
-        return bool(find_model(tk.measures.Embedding().model, download=False))
+        return bool(find_model(ENGLISH_MODEL, download=False))
     except tk.InputError:
         return False
 

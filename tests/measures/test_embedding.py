@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import textkin as tk
 from textkin.measures import Embedding, fit_points
-from textkin.text import onnx_model
+from textkin.text import model_hub, onnx_model
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TEXTS = [
@@ -132,7 +132,7 @@ def test_a_folder_serves_and_a_changed_model_is_refused(copy):
 def test_a_fitted_model_never_downloads(model, offline):
     space = fit_points(TEXTS, Embedding(MODEL)).space
     space.representation.model = "someone/else"
-    with pytest.raises(tk.InputError, match=r"'someone/else', which is not on this machine"):
+    with pytest.raises(tk.InputError, match=r"'someone/else@\w{40}', which is not on this machine"):
         space.encode(TEXTS)
     assert not offline
 
@@ -153,6 +153,6 @@ def test_unusable_models_are_named(copy, offline, caplog):
 
 
 def test_a_missing_extra_names_its_command(monkeypatch):
-    monkeypatch.setattr(onnx_model, "find_spec", lambda name: None)
+    monkeypatch.setattr(model_hub, "find_spec", lambda name: None)
     with pytest.raises(tk.InputError, match=r'pip install "\.\[embed\]"'):
         tk.pairwise(TEXTS, measure="embedding")

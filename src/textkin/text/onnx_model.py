@@ -1,136 +1,91 @@
-"""Find a sentence model on disk or on Hugging Face, and run it."""
+"""Run a sentence model with ONNX Runtime."""
 
 import hashlib
 import json
-import logging
 import threading
 from collections import OrderedDict
 from functools import lru_cache
-from importlib.util import find_spec
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from textkin.errors import InputError
 from textkin.runtime.threads import run_blocks, spans
+from textkin.text.model_hub import FILES, find_model, first_line, graph_file, turn_off_telemetry
+from textkin.text.sentence_config import SentenceConfig, unit
 
-_GRAPHS = ("onnx/model.onnx", "model.onnx")
-_SETTINGS = ("tokenizer_config.json", "sentence_bert_config.json", "1_Pooling/config.json")
-_FILES = ["tokenizer.json", *_SETTINGS, *_GRAPHS, *(f"{graph}_data" for graph in _GRAPHS)]
-_WINDOW = 256  # tokens, where the model names no length of its own
-_LONGEST_WINDOW = 512  # attention costs the square of this
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "position_ids")
 _BATCH_TOKENS = 384
 _BLOCK_TEXTS = 2048
 _CACHE_BYTES = 2**28
-_POOLED = {"mean_tokens": slice(None), "cls_token": slice(1), "lasttoken": slice(-1, None)}
 
-Window = tuple[int, ...]
-
-
-def find_model(name: str, download: bool) -> Path:
-    """The folder `name`, or that of the repository `name`. The network is used only if it is not cached."""
-    if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-        raise InputError('embeddings need an extra; in a clone of textkin, run: pip install ".[embed]"')
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
-        folder = _from_hub(name, download)
-    if not _graph(folder):
-        raise InputError(
-            f"{name!r} is no ONNX sentence model: it needs tokenizer.json, and {' or '.join(_GRAPHS)}"
-        )
-    return folder.resolve()
-
-
-def _graph(folder: Path) -> Path | None:
-    graphs = [folder / name for name in _GRAPHS if (folder / name).is_file()]
-    return graphs[0] if graphs and (folder / "tokenizer.json").is_file() else None
-
-
-def _from_hub(name: str, download: bool) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from huggingface_hub.utils import HFValidationError, validate_repo_id
-
-    try:
-        validate_repo_id(name)
-    except HFValidationError:
-        raise InputError(f"the model {name!r} is neither a folder nor a Hugging Face name") from None
-    cached = try_to_load_from_cache(name, "tokenizer.json")
-    if isinstance(cached, str) and _graph(Path(cached).parent):
-        return Path(cached).parent
-    if not download:
-        raise InputError(
-            f"this was fitted with the sentence model {name!r}, which is not on this machine. If it is a "
-            f"Hugging Face repository that you trust, run textkin.measures.Embedding({name!r}).download()"
-        )
-    logging.getLogger("textkin").warning("Downloading the sentence model %s from Hugging Face", name)
-    try:
-        return Path(snapshot_download(name, allow_patterns=_FILES))
-    except Exception as error:  # the client's errors, and its HTTP library's, have no common base
-        raise InputError(f"{name!r} is no folder, and downloading it failed: {_first_line(error)}") from error
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
+type Window = tuple[int, ...]
 
 
 @lru_cache(maxsize=2)
-def _load(folder: Path, modified: int) -> OnnxModel:
-    try:
-        return OnnxModel(folder)
-    except Exception as error:  # ONNX Runtime's errors derive from Exception alone
-        raise InputError(f"cannot use the sentence model in {folder}: {_first_line(error)}") from error
+def _load(folder: Path, modified: int, full_config: bool) -> OnnxModel:
+    return OnnxModel(folder, full_config)
 
 
 _loading = threading.Lock()
 
 
-def load_model(name: str, download: bool) -> OnnxModel:
+def load_model(name: str, download: bool, full_config: bool = True) -> OnnxModel:
     """The model, shared by the whole process together with the vectors that it has computed."""
     with _loading:
         folder = find_model(name, download)
-        paths = [folder / file for file in _FILES]
-        return _load(folder, max(path.stat().st_mtime_ns for path in paths if path.exists()))
+        modified = max(path.stat().st_mtime_ns for pattern in FILES for path in folder.glob(pattern))
+        try:
+            return _load(folder, modified, full_config)
+        except Exception as error:  # ONNX Runtime's errors derive from Exception alone
+            raise InputError(f"cannot use the sentence model {name!r}: {first_line(error)}") from error
 
 
 class OnnxModel:
     """A batch has no padding and runs on one thread, so that a vector depends on nothing but its text."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, full_config: bool = True) -> None:
+        turn_off_telemetry()
         import onnxruntime
         import tokenizers
-
-        def read(name: str) -> dict[str, Any]:
-            return json.loads((folder / name).read_bytes()) if (folder / name).is_file() else {}
-
-        limits, lengths, pooling = map(read, _SETTINGS)
-        modes = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if on is True]
-        mode = "+".join(mode for mode in modes if mode != "include_prompt") or "mean_tokens"
-        if mode not in _POOLED:
-            raise ValueError(f"it pools by {mode}, not by one of {', '.join(_POOLED)}")
-        self.pooled = _POOLED[mode]
-
-        tokenizer = tokenizers.Tokenizer.from_file(folder / "tokenizer.json")
-        tokenizer.truncation = tokenizer.padding = None
-        self.tokenizer = tokenizer.compile()
-        vocabulary = read("tokenizer.json")["model"]
-        self.unknown = vocabulary.get("unk_id", self.tokenizer.token_to_id(vocabulary.get("unk_token") or ""))
-        bare, framed = self._token_ids("a"), self.tokenizer.encode("a").ids
-        start = framed.index(bare[0])
-        self.opening, self.closing = framed[:start], framed[start + len(bare) :]
-        longest = min(limits.get("model_max_length") or _LONGEST_WINDOW, _LONGEST_WINDOW)
-        self.window = min(lengths.get("max_seq_length") or _WINDOW, longest) - len(framed) + len(bare)
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
-        self.session = onnxruntime.InferenceSession(_graph(folder), options, ["CPUExecutionProvider"])
+        self.folder = folder
+        self.session = onnxruntime.InferenceSession(graph_file(folder), options, ["CPUExecutionProvider"])
         self.inputs = [node.name for node in self.session.get_inputs()]
-        outputs = [node.name for node in self.session.get_outputs()]
-        self.output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        if others := [name for name in self.inputs if name not in _INPUTS]:
+            raise ValueError(f"its graph's input {others[0]} is not supported")
+        outputs = {node.name: node for node in self.session.get_outputs()}
+        self.output = "sentence_embedding" if "sentence_embedding" in outputs else next(iter(outputs))
+        is_pooled = self.output == "sentence_embedding" or len(outputs[self.output].shape) == 2
+        self.config = (
+            SentenceConfig.read(folder, is_pooled) if full_config else SentenceConfig.read_basic(folder)
+        )
 
-        probe = tuple(self._token_ids("Which model is this? It has 3 words for rain."))
+        tokenizer = tokenizers.Tokenizer.from_file(folder / "tokenizer.json")
+        tokenizer.truncation = tokenizer.padding = None
+        self.tokenizer = tokenizer.compile()
+        vocabulary = json.loads((folder / "tokenizer.json").read_bytes())["model"]
+        self.unknown = {
+            vocabulary.get("unk_id", self.tokenizer.token_to_id(vocabulary.get("unk_token") or ""))
+        }
+        if full_config:
+            self.unknown.add(self.tokenizer.token_to_id("▁"))  # SentencePiece's space, before an unknown word
+        bare, framed = self._token_ids("a"), self.tokenizer.encode("a").ids
+        start = framed.index(bare[0])
+        self.opening, self.closing = framed[:start], framed[start + len(bare) :]
+        prompt = self.config.prompt
+        # A prompt's last space may be a token alone, and a part of the text's first token otherwise.
+        self.n_repeated = len(self._token_ids(prompt.rstrip()))
+        self.n_prompt_tokens = len(self.opening) + len(self._token_ids(prompt)) if prompt else 0
+        self.window = self.config.max_length - len(framed) + len(bare) - self.n_repeated
+        if self.window < 1:
+            raise ValueError(f"its length of {self.config.max_length} tokens leaves no room for a text")
+
+        probe = tuple(self._token_ids(prompt + "Which model is this? It has 3 words for rain."))
         self.fingerprint = self._run([probe])[0].astype(np.float32)
         # Batches halve the cost of short texts, but a quantised model's output depends on its batch.
         trial = [probe[start : start + 5] for start in range(5)]
@@ -158,7 +113,8 @@ class OnnxModel:
         return np.array([found[key] for key in keys], np.float32).reshape(len(keys), len(self.fingerprint))
 
     def _token_ids(self, text: str) -> list[int]:
-        text = text.encode("utf-8", "replace").decode().strip()  # the tokenizer refuses lone surrogates
+        text = text.encode("utf-8", "replace").decode()  # the tokenizer refuses lone surrogates
+        text = text.lower() if self.config.lowercase else text
         return self.tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
 
     def _embed(self, texts: list[str], n_jobs: int | None) -> list[np.ndarray]:
@@ -171,13 +127,17 @@ class OnnxModel:
             ]
         vectors = dict(zip(chain(*batches), chain(*run_blocks(self._run, batches, n_jobs)), strict=True))
         nothing = np.zeros(len(self.fingerprint))
-        return [_unit(sum(map(vectors.__getitem__, doc), nothing)).astype(np.float32) for doc in docs]
+        return [unit(sum(map(vectors.__getitem__, doc), nothing)).astype(np.float32) for doc in docs]
 
     def _windows(self, text: str) -> list[Window]:
-        ids = self._token_ids(text)
-        if all(token == self.unknown for token in ids):
+        """Equal parts that the model can read, each after the prompt."""
+        ids = self._token_ids(text := text.strip())
+        if self.unknown.issuperset(ids):
             return []
-        return [tuple(part.tolist()) for part in np.array_split(ids, -(-len(ids) // self.window))]
+        if self.config.prompt:
+            ids = self._token_ids(self.config.prompt + text)
+        prompt, ids = ids[: self.n_repeated], ids[self.n_repeated :]
+        return [(*prompt, *part.tolist()) for part in np.array_split(ids, -(-len(ids) // self.window) or 1)]
 
     def _run(self, windows: list[Window]) -> list[np.ndarray]:
         """The unit vectors of windows of one length."""
@@ -189,10 +149,4 @@ class OnnxModel:
             "position_ids": np.indices(ids.shape, np.int64)[1],
         }
         outputs = self.session.run([self.output], {name: feeds[name] for name in self.inputs})[0]
-        return [
-            _unit(np.atleast_2d(states)[self.pooled].mean(axis=0, dtype=np.float64)) for states in outputs
-        ]
-
-
-def _unit(vector: np.ndarray) -> np.ndarray:
-    return vector / (np.sqrt(np.square(vector).sum()) or 1)
+        return [self.config.vector(output, self.n_prompt_tokens) for output in outputs]
