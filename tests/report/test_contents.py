@@ -187,7 +187,7 @@ ODD_LABELLED = {
     "counts": (sp.csr_array(ROWS), LABELS),
     "signed": (ROWS - 0.5, np.arange(60) % 2),
     "several labels": (TEXTS, SEVERAL),
-    "four documents": (["aa bb", "aa cc", "dd ee", "dd ff"], [True, True, False, False]),
+    "four documents": (["aa bb", "cc dd", "ee ff", "gg hh"], [True, True, False, False]),
     "lone classes": (TEXTS[:8], list("aabcdefg")),
     "nothing shared": ([f"word{chr(97 + row)}" for row in range(12)], list("ab") * 6),
 }
