@@ -27,7 +27,7 @@ def place_documents(neighbors: np.ndarray, labels: np.ndarray, seed: int = 0) ->
     if n == 1:
         return np.full((1, 2), 0.5)
     fellows = np.empty((n, _CLUSTER_LINKS), np.int64)
-    for rows in group_members(groups, groups.max() + 1):
+    for rows in group_members(groups, int(groups.max()) + 1):
         fellows[rows] = rng.choice(rows, (len(rows), _CLUSTER_LINKS))
     by_rank = 1 / np.arange(2, neighbors.shape[1] + 2)
     weights = np.r_[by_rank / by_rank.sum(), [_CLUSTER_PULL / _CLUSTER_LINKS] * _CLUSTER_LINKS]

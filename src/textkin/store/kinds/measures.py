@@ -7,7 +7,7 @@ import numpy as np
 from textkin.measures.base import Measure
 from textkin.measures.vector import VectorMeasure
 from textkin.store.checks import are_below, check_rows, is_vector, require
-from textkin.store.registry import register, tag_of
+from textkin.store.registry import State, from_version_1, register, tag_of
 from textkin.text.matrices import MAX_COLUMNS
 
 
@@ -43,6 +43,11 @@ def _vector_centres(centres: Any) -> None:
     check_rows(centres.matrix, centres.space.n_features)
     shares = centres.shares
     require(shares is None or is_vector(shares, np.float64, centres.matrix.nnz), "centres lack their shares")
+
+
+@from_version_1("sentence-vectors")
+def _sentence_vectors(state: State) -> State:
+    return state | {"revision": None, "full_config": False}
 
 
 def _pipeline(pipeline: Any) -> None:

@@ -61,7 +61,7 @@ class BlendClassifier(ProbabilisticClassifier):
         if isinstance(docs, list):
             plans = text_plans(docs, task.n_classes, effort, self.n_jobs)
             if self.embed:
-                plans.append(embedding_plan(self.embed, len(docs), effort, self.n_jobs))
+                plans.append(embedding_plan(self.embed, docs, effort, self.n_jobs))
         elif self.embed:
             raise InputError("embed needs texts, but the documents are a matrix; leave embed out")
         else:

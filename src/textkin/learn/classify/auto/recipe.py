@@ -97,11 +97,11 @@ def matrix_plans(matrix: sparse.csr_array, n_classes: int, effort: Effort) -> li
     return plans
 
 
-def embedding_plan(model: Any, n_rows: int, effort: Effort, n_jobs: int | None) -> Plan:
+def embedding_plan(model: Any, texts: list[str], effort: Effort, n_jobs: int | None) -> Plan:
     """`model` is True for the default sentence model, or a name or folder."""
     measure = measures.Embedding() if model is True else measures.Embedding(model)
-    measure.download()  # so that a wrong name fails before any work is done
-    return Plan(EMBEDDING, Embedded(measure.representation(n_jobs)), _feature_learners(n_rows, effort))
+    measure.download(texts)  # so that a wrong name fails before any work is done
+    return Plan(EMBEDDING, Embedded(measure.representation(n_jobs)), _feature_learners(len(texts), effort))
 
 
 def _term_learners(n_rows: int, effort: Effort) -> dict[str, Learner]:
