@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import joblib
@@ -67,10 +68,10 @@ def test_workers_get_read_only_inputs_and_models(tickets, model, dense):
 
 
 READ_ONLY = """
-import os, sys, tempfile
+import os, sys
 def refuse(*arguments, **options):
     raise PermissionError
-os.makedirs = tempfile.TemporaryFile = refuse  # how Numba tries each folder; modes do not bind root
+os.mkdir = refuse  # modes do not bind root
 import textkin as tk
 assert tk.__file__.startswith(sys.argv[1])
 print(tk.pairwise([[1.0, 0.0], [3.0, 4.0]])[0, 1])
@@ -82,8 +83,9 @@ def test_an_install_with_no_writable_cache_folder(tmp_path):
         Path(tk.__file__).parent, tmp_path / "textkin", ignore=shutil.ignore_patterns("__pycache__")
     )
     before = set(tmp_path.rglob("*"))
+    env = os.environ | {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "cache"), "PYTHONPATH": ""}
     done = subprocess.run(
-        [sys.executable, "-B", "-c", READ_ONLY, tmp_path], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-B", "-c", READ_ONLY, tmp_path], cwd=tmp_path, env=env, capture_output=True, text=True
     )
     assert not done.stderr
     assert float(done.stdout) == pytest.approx(0.6)
@@ -109,7 +111,14 @@ def test_a_containers_cpu_quota(quota, cores, monkeypatch, tmp_path):
         patch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
         patch.setattr(threads, "_usable_cores", threads._usable_cores.__wrapped__)
         assert threads.thread_count(None) == cores
-        assert len(set(threads.run_blocks(lambda _: threading.get_ident(), range(200), None))) <= cores
+        everyone = threading.Barrier(cores, timeout=30)  # so no thread can take all the blocks
+
+        def work(_):
+            everyone.wait()
+            time.sleep(0.01)  # time for one thread too many to take a block
+            return threading.get_ident()
+
+        assert len(set(threads.run_blocks(work, range(4 * cores), None))) == cores
 
 
 STUCK_WRITING = """
@@ -135,7 +144,8 @@ run()
     ],
     ids=["in Python", "in compiled code", "on a pipe"],
 )
-def test_ctrl_c_ends_a_command_and_leaves_its_output_whole(wait, tmp_path):
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_ends_a_command_and_leaves_its_output_whole(ending, status, wait, tmp_path):
     result = tmp_path / "result.csv"
     result.write_text("earlier")
     with subprocess.Popen(
@@ -149,8 +159,8 @@ def test_ctrl_c_ends_a_command_and_leaves_its_output_whole(wait, tmp_path):
             assert process.stdout.readline() == b"writing\n"
             with pytest.raises(subprocess.TimeoutExpired):
                 process.wait(0.1)
-            process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 130
+            process.send_signal(ending)
+            assert process.wait(30) == status
         finally:
             process.kill()
         assert b"Traceback" not in process.stderr.read()

@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn import get_config
 from sklearn.base import BaseEstimator
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from textkin.corpus.destination import PathLike
@@ -25,13 +26,15 @@ class HasPage(BaseEstimator):
         check_page(path)
         write_page(self._page(docs, text), path)
 
-    def _repr_html_inner(self) -> str:
-        return self._repr_mimebundle_()["text/html"]
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        """Once fitted, the report takes the place of scikit-learn's diagram."""
-        if get_config()["display"] == "text" or not any(name.endswith("_") for name in vars(self)):
-            return super()._repr_mimebundle_(**options)
+        """IPython's hook. Once fitted, the report takes the place of scikit-learn's diagram."""
+        if get_config()["display"] == "text":
+            return {"text/plain": repr(self)}
+        if not any(name.endswith("_") for name in vars(self)):
+            return {"text/plain": repr(self), "text/html": estimator_html_repr(self)}
         from textkin.report.page import in_notebook
 
         return {"text/plain": repr(self), "text/html": in_notebook(self._page(None, True))}
