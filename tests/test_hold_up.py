@@ -85,7 +85,11 @@ def test_an_install_with_no_writable_cache_folder(tmp_path):
     before = set(tmp_path.rglob("*"))
     env = os.environ | {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "cache"), "PYTHONPATH": ""}
     done = subprocess.run(
-        [sys.executable, "-B", "-c", READ_ONLY, tmp_path], cwd=tmp_path, env=env, capture_output=True, text=True
+        [sys.executable, "-B", "-c", READ_ONLY, tmp_path],
+        cwd=tmp_path,
+        env=env,
+        capture_output=True,
+        text=True,
     )
     assert not done.stderr
     assert float(done.stdout) == pytest.approx(0.6)

@@ -9,7 +9,10 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src"
-PARTS = ["errors", *re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs" / "architecture.md").read_text("utf-8"), re.M)]
+PARTS = [
+    "errors",
+    *re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs" / "architecture.md").read_text("utf-8"), re.M),
+]
 
 
 def module_name(path):
@@ -63,7 +66,9 @@ def place(module):
 
 def test_a_part_imports_only_parts_above_it():
     assert "textkin.api.similar" in GRAPH["textkin.cli.similar"]
-    assert [(module, other) for module in GRAPH for other in GRAPH[module] if place(other) > place(module)] == []
+    assert [
+        (module, other) for module in GRAPH for other in GRAPH[module] if place(other) > place(module)
+    ] == []
 
 
 def test_no_files_import_each_other_in_a_circle():

@@ -134,3 +134,32 @@ def test_similar_to_another_sheet(notes):
         book.add_worksheet("Old").write_column(0, 0, ["text", "blue hen", "red fox"])
     rows, _ = run("similar", "book.xlsx", "--sheet", "New", "--to", "book.xlsx", "--to-sheet", "Old")
     assert [row["other_id"] for row in rows] == ["2", "1", ""]
+
+
+@pytest.mark.parametrize(("measure", "threshold"), [("cosine", 0.3), ("bm25", 9), ("euclidean", 1.2)])
+@pytest.mark.parametrize("k", [None, 2])
+def test_a_threshold_keeps_the_matches_that_reach_it(measure, threshold, k):
+    corpus, sign = tk.read(TICKETS), -1 if measure == "euclidean" else 1
+    expected = []
+    for row, scores in enumerate(sign * tk.pairwise(corpus, measure=measure).round(9)):
+        close = [
+            other
+            for other in (-scores).argsort(kind="stable")
+            if other != row and scores[other] >= sign * threshold
+        ]
+        expected += [
+            (corpus.ids[row], corpus.ids[other], rank) for rank, other in enumerate(close[:k], 1)
+        ] or [(corpus.ids[row], None, None)]
+    assert tk.similar(TICKETS, k=k, threshold=threshold, measure=measure).drop("score").rows() == expected
+
+
+def test_each_query_is_answered():
+    rows, result = run(
+        "similar", TICKETS, "-k", "1", "--query", "parcel", "--query", "zzz", "--query", "password"
+    )
+    assert [(row["query"], row["query"] in row["other_text"]) for row in rows] == [
+        ("parcel", True),
+        ("zzz", False),
+        ("password", True),
+    ]
+    assert "query 2 shares no term" in result.stderr

@@ -218,6 +218,41 @@ def test_a_newer_or_damaged_state_is_refused(state, change, message):
     assert message in result.stderr
 
 
+def test_a_subject_stands_in_for_a_blank_text(state):
+    ticket = {"id": 1, "subject": "Refund for my card please, it was charged twice", "body": ""}
+    later = {"id": 2, "subject": "Hi", "body": "My card was charged twice, so refund it please"}
+    assert clusters(state, [ticket, later]) == [0, 0]
+    assert clusters(state.with_name("named"), [ticket], "--text", "body") == [-1]
+
+
+def test_another_format_is_refused_once(state):
+    result = run(state, [b"id,text", *(b"%d,a late parcel" % row for row in range(50))])
+    assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
+    assert "wants JSON Lines" in result.stderr
+
+
+def test_several_files_are_one_stream(state, unbroken, tmp_path):
+    for name, records in (("a", RECORDS[:9]), ("b", RECORDS[9:20])):
+        (tmp_path / name).write_bytes(lines(records))
+    assert answers(state, [], str(tmp_path / "a"), str(tmp_path / "b")) == unbroken[:20]
+
+
+def test_the_twin_goes_on_rightly_after_an_interrupted_add(state, unbroken, monkeypatch):
+    def record(self, id, *rest):
+        if id == "0030":
+            raise KeyboardInterrupt
+        usual(self, id, *rest)
+
+    usual = State.record
+    with tk.Stream(state) as stream:
+        stream.add(RECORDS[:20])
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(State, "record", record)
+            stream.add(RECORDS[20:40])
+        assert stream.add(RECORDS[:40]).to_dicts() == unbroken[:40]
+    assert tk.Stream(state).add([]).columns == ["id", "cluster", "score", "new"]
+
+
 def test_a_version_1_state_still_opens(state):
     state.write_bytes((Path(__file__).parents[1] / "store" / "fixtures" / "v1.state").read_bytes())
     known, added = answers(state, [{"id": "b", "text": "wifi router"}, "a new router"])
