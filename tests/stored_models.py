@@ -91,6 +91,7 @@ CASES = {
     "dbscan": _on_texts(tk.DBSCAN(0.8, min_samples=2)),
     "kmeans": _on_texts(tk.KMeans(3, "jaccard")),
     "kmeans-csmtp": _on_texts(tk.KMeans(3, MEASURES["csmtp"])),
+    "kmeans-learned": _on_texts(tk.KMeans(3, "learned")),
     "kmeans-phrase": _on_texts(tk.KMeans(3, "phrase")),
     "knn-matrix": _on_matrix(tk.KNNClassifier(3, "euclidean")),
     "linear-svm": _on_texts(tk.LinearSVM(vectorizer=tk.Vectorizer(ngram_range=(1, 2), stop_words={"the"}))),

@@ -47,13 +47,13 @@ def test_vectorizer(client, texts, folder, settings):
 
 
 @pytest.mark.parametrize(
-    "measure", ["cosine", "euclidean", "jensen-shannon", "smtp", "bm25", "it-sim", "huang-kl"]
+    "measure", ["cosine", "euclidean", "jensen-shannon", "smtp", "bm25", "it-sim", "huang-kl", "learned"]
 )
 def test_nearest(client, texts, measure):
     assert_same(tk.nearest(texts, None, 40, measure, client=client), tk.nearest(texts, None, 40, measure))
 
 
-@pytest.mark.parametrize("measure", ["cosine", "bm25", "jensen-shannon"])
+@pytest.mark.parametrize("measure", ["cosine", "bm25", "jensen-shannon", "learned-bm25"])
 def test_queries_keep_their_unseen_terms(client, texts, measure):
     assert_same(tk.nearest(texts, QUERIES, 5, measure, client=client), tk.nearest(texts, QUERIES, 5, measure))
 
@@ -65,7 +65,7 @@ def test_pairs(client, texts, measure, threshold):
     assert_same(tk.pairs(texts, threshold, measure, client=client), tk.pairs(texts, threshold, measure))
 
 
-@pytest.mark.parametrize("measure", ["cosine", "euclidean", "smtp", "jensen-shannon"])
+@pytest.mark.parametrize("measure", ["cosine", "euclidean", "smtp", "jensen-shannon", "learned"])
 def test_kmeans(client, texts, measure):
     model = tk.KMeans(5, measure, n_init=2, max_iter=6)
     assert_same_clusters(tk.KMeans(**model.get_params()).fit(texts, client=client), model.fit(texts))

@@ -96,7 +96,7 @@ def test_nothing_to_explain(second, measure):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((0, 1, "embedding"), "not terms"),
+        ((0, 1, "embedding"), "not a sum over terms"),
         ((0, 1, Measure()), "not a sum"),
         (("3", "00051"), "no document with the id '3'"),
         ((0, 90), "no row 90"),

@@ -22,7 +22,6 @@ from textkin.measures.centres import Centres
 from textkin.measures.fitting import representation_for
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, Space
-from textkin.measures.vector import DotMeasure, VectorMeasure
 from textkin.text.model import TermModel
 
 _WITH_INDEX = 3  # prepared rows and an index take about twice the features' room
@@ -87,6 +86,8 @@ class SpreadPoints(Points):
 
     @cached_property
     def _fits_float32(self) -> bool:
+        if not self.measure.sums_terms:
+            return True
         return all(self.workers.results(self._map(lambda part: part.rows.fits_float32)))
 
     def rowwise(self, work: Callable[..., Any], *columns: np.ndarray) -> Any:
@@ -105,11 +106,12 @@ class SpreadPoints(Points):
         parts = list(self._map(_sum_groups, k, columns=[labels]))
         both = self.workers.result(self.workers.combine(lambda *sums: sum(sums[1:], sums[0]), parts))
         sums, counts = with_values(both, both.data.real.copy()), both.data.imag.copy()
-        return space.vector_measure.centres_from_sums(space, sums, counts, group_sizes(labels, k))
+        return space.measure.centres_from_sums(space, sums, counts, group_sizes(labels, k))
 
     def reassigner(self, k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-        measure, space = self.measure, replace(self.space, representation=None)
-        if not isinstance(measure, DotMeasure):
+        measure: Any = self.measure
+        space = replace(self.space, representation=None)
+        if not measure.is_dot_product:
             return lambda labels: self.rowwise(self._centres_in(space, labels, k).closest)
         no_rows = Points(space, sp.csr_array((0, space.n_features))).rows
         dtype = precision(measure.formula, no_rows._replace(fits_float32=self._fits_float32))
@@ -211,7 +213,7 @@ def encode_queries(corpus: SpreadPoints, queries: DocumentParts) -> Iterator[Fut
 def require_summed_centres(measure: Any) -> None:
     measure = get_measure(measure)
     measure.require_distance("KMeans")
-    if not (isinstance(measure, VectorMeasure) and measure.has_summed_centres):
+    if not measure.has_summed_centres:
         raise InputError(
             f"k-means under {measure} cannot run on a cluster: its centres cannot be merged from each "
             "part's sums. Use another measure, such as cosine, or one machine"
@@ -220,7 +222,7 @@ def require_summed_centres(measure: Any) -> None:
 
 def _in_precision(part: Part, fits_float32: bool, work: Callable[..., Any], *columns: np.ndarray) -> Any:
     """If any row needs float64, one machine uses it for all."""
-    if part.rows.fits_float32 and not fits_float32:
+    if not fits_float32 and part.rows.fits_float32:
         rows, part = part.as_queries, Part(part.space, part.features)
         part.as_queries = rows._replace(fits_float32=False)
     return work(part, *columns)
@@ -241,5 +243,5 @@ def _join(order: np.ndarray, *parts: Part) -> Part:
 
 def _sum_groups(part: Part, k: int, labels: np.ndarray) -> sp.csr_array:
     """The counts are the imaginary part, so that both add up over the same entries."""
-    sums, counts = group_sums(part.space.vector_measure.averaged(part), labels, k)
+    sums, counts = group_sums(part.measure.averaged(part), labels, k)
     return with_values(sums, sums.data + 1j * counts)

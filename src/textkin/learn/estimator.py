@@ -31,8 +31,9 @@ class MeasureEstimator(DropsCaches, BaseEstimator):
         "ids_",
     )
 
-    def _fit_points(self, docs: Any) -> Points:
-        points = fit_points(self._checked(docs, reset=True), self.measure, self.vectorizer, self.n_jobs)
+    def _fit_points(self, docs: Any, labels: np.ndarray | None = None) -> Points:
+        docs = self._checked(docs, reset=True)
+        points = fit_points(docs, self.measure, self.vectorizer, self.n_jobs, labels)
         self.space_ = points.space
         return points
 

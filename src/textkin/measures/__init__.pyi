@@ -10,6 +10,8 @@ from .geometric import Manhattan as Manhattan
 from .geometric import PairwiseAdaptive as PairwiseAdaptive
 from .geometric import Pearson as Pearson
 from .geometric import Tanimoto as Tanimoto
+from .learned import Learned as Learned
+from .learned import LearnedBM25 as LearnedBM25
 from .listing import table as table
 from .lookup import catalogue as catalogue
 from .lookup import get_measure as get_measure

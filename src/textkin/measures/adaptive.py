@@ -1,6 +1,7 @@
 """Pairwise-adaptive similarity with a number of terms chosen for each pair."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import scipy.sparse as sp
 
 from textkin.engine.rows import per_entry, with_values
 from textkin.errors import InputError
-from textkin.measures.base import Measure
+from textkin.measures.base import Measure, ScorePart
 from textkin.measures.centres import Centres, Medoids, VectorCentres
 from textkin.measures.geometric import PairwiseAdaptive
 from textkin.measures.space import Points
@@ -55,6 +56,11 @@ class ProportionalAdaptive(Measure):
         means = PairwiseAdaptive().centres(points, labels, k)
         assert isinstance(means, VectorCentres)
         return Medoids(Points(points.space, means.matrix))
+
+    def score_parts(self, query: Points, other: Points) -> Iterator[ScorePart]:
+        shorter = min(query.features.nnz, other.features.nnz)  # for one pair, K is fixed
+        fixed = PairwiseAdaptive(max(1, math.ceil(round(self.share * shorter, 9))))
+        return fixed.score_parts(query.under(fixed), other.under(fixed))
 
     def scorer(self, corpus: Points) -> Callable[[Points], np.ndarray]:
         matrix, n_terms = corpus.features, corpus.space.n_features

@@ -2,19 +2,24 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from textkin.engine.block_index import BlockIndex
+from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.index import Index
 from textkin.errors import InputError
 from textkin.measures.centres import Centres, Medoids
 
 if TYPE_CHECKING:
-    from textkin.measures.space import Points
+    from textkin.measures.space import Points, Space
+
+
+type ScorePart = tuple[str, str, float]
+"""A term or phrase; where it is found, as "both", "first" or "second"; and its part of a score."""
 
 
 class Total(Protocol):
@@ -61,6 +66,10 @@ class Measure:
     """Whether a score is the dot product of two of `unit_rows`."""
     has_summed_centres: ClassVar[Any] = False
     """Whether a centre follows from its group's sums, by `centres_from_sums`."""
+    has_term_vectors: ClassVar[bool] = False
+    """Whether it learns a vector for each term, kept as `space.learned.vectors`."""
+    learns_from_labels: ClassVar[bool] = False
+    """Whether `fit` uses labels. Its training rows then know their own, so only other rows can test it."""
 
     def __post_init__(self) -> None:
         """Check the settings."""
@@ -85,9 +94,17 @@ class Measure:
         """
         raise NotImplementedError
 
+    def labelled_representation(self, n_jobs: int | None) -> Any:
+        """The representation where `fit` will be given labels."""
+        return self.representation(n_jobs)
+
     def read_matrix(self, data: Any) -> Any:
         """The features of documents that came as a matrix."""
         raise InputError(f"{self} compares texts, so it cannot take a matrix; pass the documents as strings")
+
+    def fit(self, features: Any, labels: np.ndarray | None, n_jobs: int | None) -> Any:
+        """`learn`, for a measure that has a use for labels or threads."""
+        return self.learn(features)
 
     def learn(self, features: Any) -> Any:
         """Statistics of the training documents, kept as `space.learned`."""
@@ -111,6 +128,27 @@ class Measure:
         """What this measure's index takes."""
         return points
 
+    def layers(self, points: Points) -> list[tuple[float, Points]]:
+        """Where the score blends those of other measures: each one's weight, and the documents under it."""
+        return []
+
+    def matching_phrases(self, first: Points, second: Points) -> list[Any]:
+        """The phrases that two documents share, each with its part of the score."""
+        return []
+
+    def score_parts(self, query: Points, other: Points) -> Iterator[ScorePart]:
+        """What the score of one query with one document is made of. A term may come more than once."""
+        for (weight, left), (_, right) in zip(self.layers(query), self.layers(other), strict=True):
+            yield from (
+                (term, side, weight * part) for term, side, part in left.measure.score_parts(left, right)
+            )
+        yield from ((phrase, "both", part) for phrase, part in self.matching_phrases(query, other))
+
+    @property
+    def explains(self) -> bool:
+        """Whether `score_parts` accounts for a score."""
+        return type(self).score_parts is not Measure.score_parts or type(self).layers is not Measure.layers
+
     def unit_rows(self, points: Points) -> sp.csr_array:
         """Rows of length 1, or 0 if blank, whose dot product is the score. Only where `is_cosine`."""
         raise NotImplementedError
@@ -118,6 +156,19 @@ class Measure:
     def centres(self, points: Points, labels: np.ndarray, k: int) -> Centres:
         """The centre of each of k non-empty groups. Label -1 is in none."""
         return Medoids.of(points, labels, k)
+
+    def averaged(self, points: Points) -> sp.csr_array:
+        """The rows whose mean is a centre."""
+        return points.features
+
+    def centres_from_sums(
+        self, space: Space, sums: sp.csr_array, counts: np.ndarray, sizes: np.ndarray
+    ) -> Centres:
+        """From `group_sums` of `averaged`, which it may overwrite, and `group_sizes`."""
+        raise NotImplementedError
+
+    def _centres_of(self, matrix: sp.csr_array, space: Space, labels: np.ndarray, k: int) -> Centres:
+        return self.centres_from_sums(space, *group_sums(matrix, labels, k), group_sizes(labels, k))
 
     def reassigner(self, points: Points, k: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         """One k-means step: from labels to each row's closest centre and its score."""

@@ -4,6 +4,8 @@ import copy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from textkin.errors import InputError, option
 from textkin.measures.base import Measure
 from textkin.measures.lookup import get_measure
@@ -14,18 +16,21 @@ from textkin.text.language import WordSettings
 from textkin.text.model import TermModel
 
 
-def representation_for(measure: Measure, from_text: bool, vectorizer: Any, n_jobs: int | None) -> Any:
+def representation_for(
+    measure: Measure, from_text: bool, vectorizer: Any, n_jobs: int | None, labelled: bool = False
+) -> Any:
     if vectorizer is None:
-        return measure.representation(n_jobs) if from_text else None
+        own = measure.labelled_representation if labelled else measure.representation
+        return own(n_jobs) if from_text else None
     if isinstance(vectorizer, WordSettings):
-        own = representation_for(measure, from_text, None, n_jobs)
-        reader: Any = getattr(own, "words", own)  # a model of phrases or topics holds one of words
+        model = representation_for(measure, from_text, None, n_jobs, labelled)
+        reader: Any = getattr(model, "words", model)  # a model of phrases or topics holds one of words
         if hasattr(reader, "word_settings"):
             reader.word_settings = vectorizer
         elif vectorizer.ignore:
             cause = f"{measure} does not compare words" if from_text else "a matrix has no words"
             raise InputError(f"{cause}, so it takes no {option('ignore')}")
-        return own
+        return model
     if not measure.takes_rows:
         raise InputError(f"{measure} has a representation of its own, so it takes no vectorizer")
     if isinstance(vectorizer, TermModel):
@@ -35,8 +40,18 @@ def representation_for(measure: Measure, from_text: bool, vectorizer: Any, n_job
     )
 
 
-def fit_points(docs: Any, measure: Any, vectorizer: Any = None, n_jobs: int | None = None) -> Points:
-    """Fit a measure to documents. `Points` pass through, so that learners can share them and their index."""
+def fit_points(
+    docs: Any,
+    measure: Any,
+    vectorizer: Any = None,
+    n_jobs: int | None = None,
+    labels: np.ndarray | None = None,
+) -> Points:
+    """Fit a measure to documents. `Points` pass through, so that learners can share them and their index.
+
+    `labels`, for a measure that `learns_from_labels`, has a class number for each document, or -1 where
+    there is none; or a boolean row of classes for each.
+    """
     if isinstance(docs, Points):
         return docs
     if n_jobs is not None:
@@ -44,8 +59,10 @@ def fit_points(docs: Any, measure: Any, vectorizer: Any = None, n_jobs: int | No
     measure, docs = copy.copy(get_measure(measure)), unwrap(docs)
     from_text = is_text(docs)
     features: Any = as_texts(docs) if from_text else measure.read_matrix(docs)
-    representation = representation_for(measure, from_text, vectorizer, n_jobs)
+    representation = representation_for(measure, from_text, vectorizer, n_jobs, labels is not None)
     if representation is not None:
         features = representation.fit_transform(features)
-    space = Space(measure, representation, from_text, features.shape[1], measure.learn(features), n_jobs)
-    return Points(space, features)
+    if labels is not None and len(labels := np.asarray(labels)) != features.shape[0]:
+        raise InputError(f"there are {len(labels):,} labels for {features.shape[0]:,} documents")
+    learned = measure.fit(features, labels, n_jobs)
+    return Points(Space(measure, representation, from_text, features.shape[1], learned, n_jobs), features)

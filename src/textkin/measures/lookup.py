@@ -11,6 +11,7 @@ from textkin.measures.base import Measure
 from textkin.measures.csmtp import CSMTP
 from textkin.measures.embedding import Embedding
 from textkin.measures.geometric import Cosine, Dice, Euclidean, Manhattan, PairwiseAdaptive, Pearson, Tanimoto
+from textkin.measures.learned import Learned, LearnedBM25
 from textkin.measures.overlap import SMTP, Fuzzy, Jaccard
 from textkin.measures.phrase import Phrase
 from textkin.measures.probabilistic import BM25, HuangKL, ITSim, JensenShannon
@@ -20,7 +21,8 @@ from textkin.measures.topic_map import TopicMap
 
 _BUILT_IN = (
     BM25, Cosine, CSMTP, Dice, Embedding, Euclidean, Fuzzy, HuangKL, ITSim, Jaccard, JensenShannon,
-    Manhattan, PairwiseAdaptive, Pearson, Phrase, ProportionalAdaptive, SMTP, SuffixTree, Tanimoto, TopicMap,
+    Learned, LearnedBM25, Manhattan, PairwiseAdaptive, Pearson, Phrase, ProportionalAdaptive, SMTP,
+    SuffixTree, Tanimoto, TopicMap,
 )  # fmt: skip
 
 

@@ -19,7 +19,7 @@ from textkin.text.inputs import as_texts, check_same_kind
 
 
 @dataclass(eq=False)
-class Space:
+class Space(DropsCaches):
     measure: Measure
     representation: Any
     """Fitted; None when a matrix's rows are used as they are."""
@@ -35,6 +35,20 @@ class Space:
         if not isinstance(self.measure, VectorMeasure):
             raise InputError(f"{self.measure} is not a sum over shared terms, which this needs")
         return self.measure
+
+    def term(self, column: int) -> str:
+        """A column's name, as a person would read it."""
+        return str(self._namer(column))
+
+    @cached_property
+    def _namer(self) -> Callable[[int], str]:
+        model = self.representation
+        if hasattr(model, "terms"):
+            terms, readable = model.terms, getattr(model, "readable", str)
+            return lambda column: readable(terms[column])
+        if hasattr(getattr(model, "transformer", None), "get_feature_names_out"):
+            return model.transformer.get_feature_names_out().item
+        return "x{}".format
 
     def encode(self, docs: Any, keep_unseen: bool = False) -> Points:
         """Place new documents. Search keeps unseen terms, as part of a query's size; learners drop them."""
@@ -88,11 +102,10 @@ class Points(DropsCaches):
     def index(self) -> Index:
         return self.measure.index(self)
 
-    def under(self, measure: Measure) -> Points:
+    def under(self, measure: Measure, labels: np.ndarray | None = None) -> Points:
         """The same features as the training documents of another measure with this representation."""
-        return Points(
-            replace(self.space, measure=measure, learned=measure.learn(self.features)), self.features
-        )
+        learned = measure.fit(self.features, labels, self.space.n_jobs)
+        return Points(replace(self.space, measure=measure, learned=learned), self.features)
 
     def nearest(self, queries: Points | None = None, k: int = 10) -> Neighbors:
         return self.index.nearest((self if queries is None else queries).as_queries, k, queries is None)

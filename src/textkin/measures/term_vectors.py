@@ -184,7 +184,7 @@ class _Run:
         )
         self.size = size = min(_BATCH, len(filled))
         labelled = np.count_nonzero(np.diff(targets.indptr)[filled]) / len(filled)
-        self.pair_weight = 1 - (1 - _PAIRS_BESIDE_LABELS) * labelled
+        self.pair_weight = 1 / (1 + (1 / _PAIRS_BESIDE_LABELS - 1) * labelled)
         self.half_terms = _HALF_TERMS + (_LABELLED_HALF_TERMS - _HALF_TERMS) * labelled
 
         self.table = self._random_vectors(rows.n_terms, _START_LENGTH)

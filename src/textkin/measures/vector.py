@@ -1,6 +1,6 @@
 """Measures that are a sum over shared terms, finished with one statistic of each row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -13,8 +13,9 @@ from textkin.engine.groups import group_sizes, group_sums
 from textkin.engine.index import VectorIndex
 from textkin.engine.rows import Rows, count_outside, inverse, per_entry, row_moments, row_sums, with_values
 from textkin.errors import InputError
-from textkin.measures.base import Measure
+from textkin.measures.base import Measure, ScorePart
 from textkin.measures.centres import Centres, VectorCentres
+from textkin.measures.shares import term_shares
 from textkin.text.matrices import as_matrix, describe_entry
 from textkin.text.model import TermModel
 
@@ -93,8 +94,7 @@ class VectorMeasure(Measure):
         blank = np.isnan(stats)
         stats = np.where(blank, 0.0, stats)
         if space.from_text or not self.has_origin:
-            blank |= np.diff(matrix.indptr) == 0
-            blank[~blank] = matrix.indices[matrix.indptr[:-1][~blank]] >= space.n_features
+            blank |= lacks_known_terms(matrix, space.n_features)
         return Rows(
             matrix.indptr.astype(np.int64),
             matrix.indices.astype(np.int32, copy=False).view(np.uint32),
@@ -111,13 +111,7 @@ class VectorMeasure(Measure):
     def read_matrix(self, data: Any) -> sp.csr_array:
         if not self.takes_rows:
             return super().read_matrix(data)
-        matrix = as_matrix(data)
-        if not self.signed and matrix.data.min(initial=0) < 0:
-            raise InputError(
-                f"Negative values in data: {describe_entry(matrix, int(matrix.data.argmin()))}, which {self} "
-                "cannot take. Cosine, euclidean, manhattan and pearson accept signed values"
-            )
-        return matrix
+        return weights_matrix(data, self)
 
     def is_blank(self, points: Points) -> np.ndarray:
         return points.rows.blank
@@ -128,20 +122,25 @@ class VectorMeasure(Measure):
     def as_queries(self, points: Points) -> Rows:
         return points.rows
 
-    def averaged(self, points: Points) -> sp.csr_array:
-        """The rows whose mean is a centre."""
-        return points.features
+    @property
+    def has_terms(self) -> bool:
+        return not self.downloads  # a pretrained model's dimensions are no terms
+
+    @property
+    def explains(self) -> bool:
+        return self.has_terms
+
+    def score_parts(self, query: Points, other: Points) -> Iterator[ScorePart]:
+        score = other.block(query)[0, 0]
+        for column, side, share in term_shares(self.formula, query.as_queries, other.rows):
+            yield other.space.term(column), side, share * score
 
     def centres(self, points: Points, labels: np.ndarray, k: int) -> Centres:
         return self._centres_of(self.averaged(points), points.space, labels, k)
 
-    def _centres_of(self, matrix: sp.csr_array, space: Space, labels: np.ndarray, k: int) -> Centres:
-        return self.centres_from_sums(space, *group_sums(matrix, labels, k), group_sizes(labels, k))
-
     def centres_from_sums(
         self, space: Space, sums: sp.csr_array, counts: np.ndarray, sizes: np.ndarray
     ) -> Centres:
-        """From `group_sums`, which it may overwrite, and `group_sizes`."""
         sums.data /= per_entry(sums, sizes)
         sums.eliminate_zeros()
         return VectorCentres(space, sums)
@@ -215,6 +214,32 @@ class DotMeasure(VectorMeasure):
         scales, stats = self.normalise(sums.totals * share, sums.squares * share**2, len(sums.table.values))
         sums.table.scales[:], sums.table.stats[:] = scales * share, stats
         return sums.table
+
+
+def weights_matrix(data: Any, measure: Measure) -> sp.csr_array:
+    matrix = as_matrix(data)
+    if not measure.signed and matrix.data.min(initial=0) < 0:
+        raise InputError(
+            f"Negative values in data: {describe_entry(matrix, int(matrix.data.argmin()))}, which {measure} "
+            "cannot take. Cosine, euclidean, manhattan and pearson accept signed values"
+        )
+    return matrix
+
+
+def lacks_known_terms(matrix: sp.csr_array, n_terms: int) -> np.ndarray:
+    """Which rows are empty or have only unseen terms, which come last."""
+    lacks = np.diff(matrix.indptr) == 0
+    lacks[~lacks] = matrix.indices[matrix.indptr[:-1][~lacks]] >= n_terms
+    return lacks
+
+
+def plain_rows(matrix: sp.csr_array, n_terms: int) -> Rows:
+    """For a dot product of the values as they are, which must be of ordinary size."""
+    size, blank = matrix.shape[0], lacks_known_terms(matrix, n_terms)
+    terms = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return Rows(
+        matrix.indptr.astype(np.int64), terms, matrix.data, np.zeros(size), np.ones(size), blank, True
+    )
 
 
 def shares_of_total(matrix: sp.csr_array) -> np.ndarray:
