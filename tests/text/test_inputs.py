@@ -93,3 +93,32 @@ def test_matrices_are_built_as_scipy_builds_them(share, dtype):
         assert type(built) is kind and vars(built).keys() == vars(expected).keys()
         for name, part in vars(expected).items():
             np.testing.assert_array_equal(vars(built)[name], part, strict=True)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series,
+        lambda rows: pl.Series(np.array(rows)),
+        pd.Series,
+        lambda rows: pd.Series(list(np.array(rows)), index=[7, 3]),
+        lambda rows: pl.Series(rows).to_arrow(),
+    ],
+)
+def test_a_column_of_vectors_is_a_matrix(column):
+    rows = [[1.0, 0.0, 2.0], [0.0, -3.0, 0.5]]
+    assert not is_text(column(rows))
+    assert as_matrix(column(rows)).toarray().tolist() == rows
+
+
+@pytest.mark.parametrize("column", [pl.Series, pd.Series])
+@pytest.mark.parametrize("odd", [None, [1.0]])
+def test_a_missing_or_short_vector_is_named(column, odd):
+    with pytest.raises(InputError, match="row 1 has"):
+        as_matrix(column([[1.0, 2.0], odd]))
+
+
+def test_single_rows_share_nothing():
+    first, second = as_matrix([[1, 0]]), as_matrix([[0, 2]])
+    first.resize(2, 3)
+    assert second.toarray().tolist() == as_matrix([[0, 2]]).toarray().tolist() == [[0, 2]]

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from textkin.text.counts import count_terms
-from textkin.text.language import detect_language, stop_lists
+from textkin.text.detection import detect_language, stop_lists
 from textkin.text.model import TermModel
 from textkin.text.tokens import tokenize
 
@@ -76,8 +76,9 @@ def test_content_words_and_negations_survive(language, text):
 
 
 def test_every_listed_stop_word_is_one_token():
-    for words in stop_lists().values():
-        assert count_terms([" ".join(words)])[1] == sorted(words)
+    for language, words in stop_lists().items():
+        assert tokenize(list(words)).ids.shape == (len(words),)
+        assert count_terms([" ".join(words)], language)[1] == []
 
 
 def test_given_stop_words_match_in_any_spelling():

@@ -1,11 +1,14 @@
 import doctest
 import pickle
-from dataclasses import fields
+import re
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -42,7 +45,7 @@ def test_a_clone_and_a_term_model_have_the_settings_but_not_the_fit():
 
 
 def test_defaults_are_those_of_the_term_model():
-    assert tk.Vectorizer().get_params() == {f.name: f.default for f in fields(TermModel) if f.init}
+    assert tk.Vectorizer().term_model() == TermModel()
 
 
 def test_sparse_dot_topn_accepts_the_rows():
@@ -59,7 +62,7 @@ def test_similaripy_accepts_the_rows():
 
 def test_real_messages_match_scikit_learn(shared_data):
     texts = pl.read_parquet(shared_data / "20news-raw.parquet")["text"].head(1500)
-    texts = [text.replace("'", " ") for text in texts if text.isascii()]
+    texts = [re.sub(r"(?i)['/+#&]|\.net|www\.", " ", text) for text in texts if text.isascii()]
     ours, peer = tk.Vectorizer(), TfidfVectorizer(token_pattern=r"\w+")
     assert abs(ours.fit_transform(texts) - peer.fit_transform(texts)).max() < 1e-12
     assert ours.vocabulary_ == peer.vocabulary_
@@ -69,3 +72,39 @@ def test_the_manual_is_true():
     manual = Path(__file__).parents[2] / "docs" / "text.md"
     result = doctest.testfile(str(manual), module_relative=False, encoding="utf-8")
     assert result.attempted and not result.failed
+
+
+@pytest.mark.parametrize("container", [list, iter, pl.Series, lambda docs: pl.Series(docs).to_pandas()])
+def test_token_lists_are_taken_as_given(container):
+    docs = [[], ["New York", "C++", "a/b", "New York"], ["é", "C++", "中国人"]]
+    ours = tk.Vectorizer()
+    peer = TfidfVectorizer(analyzer=list)
+    assert_allclose(ours.fit_transform(container(docs)).toarray(), peer.fit_transform(docs).toarray())
+    assert ours.vocabulary_ == peer.vocabulary_
+    assert ours.transform([None, ["a/b", "", "x\ny\0"]]).nnz == 1
+    with pytest.raises(ValueError, match="fitted on token lists"):
+        ours.transform(["New York"])
+    with pytest.raises(ValueError, match="document 1 gives"):
+        ours.transform([["a"], [3]])
+
+
+def test_a_tokenizer_works_as_scikit_learns_but_is_not_saved(tmp_path):
+    settings = {"tokenizer": str.split, "ngram_range": (1, 2), "stop_words": ["e-mail"]}
+    texts = ["Send an E-mail, or an e-mail", "an/or C++ or"]
+    ours, peer = tk.Vectorizer(**settings), TfidfVectorizer(token_pattern=None, **settings)
+    assert_allclose(ours.fit_transform(texts).toarray(), peer.fit_transform(texts).toarray())
+    assert ours.vocabulary_ == peer.vocabulary_
+    with pytest.raises(ValueError, match="cannot save"):
+        tk.save(ours, tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_result_follows_scikit_learns_sparse_interface():
+    for interface, kind in ("sparray", sparse.csr_array), ("spmatrix", sparse.csr_matrix):
+        with config_context(sparse_interface=interface):
+            vectorizer = tk.Vectorizer()
+            assert type(vectorizer.fit_transform(TEXTS)) is type(vectorizer.transform(["a"])) is kind
+
+
+def test_an_array_of_nan_is_empty_texts():
+    assert tk.Vectorizer().fit(TEXTS).transform(np.full(2, np.nan)).toarray().sum(axis=1).tolist() == [0, 0]

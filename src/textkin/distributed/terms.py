@@ -8,9 +8,10 @@ import numpy as np
 from textkin.distributed.documents import DocumentParts
 from textkin.errors import InputError
 from textkin.text.counts import count_blocks, find_terms
-from textkin.text.language import WordRules, language_sample, term_totals
+from textkin.text.detection import language_sample
+from textkin.text.language import WordRules
 from textkin.text.model import TermModel
-from textkin.text.scan import Block
+from textkin.text.scan import Block, term_totals
 from textkin.text.spans import Spans, merge
 from textkin.text.weights import Weights, document_frequencies, select_tallied
 
@@ -45,8 +46,8 @@ def fit_terms(docs: DocumentParts, settings: TermModel) -> TermModel:
         raise InputError("on a cluster a vectorizer takes only texts; weight a matrix of counts without one")
     workers, model = docs.workers, replace(settings)
     filled = np.flatnonzero(docs.lengths)
-    sample = docs.take(filled[language_sample(len(filled))])
-    model.rules = WordRules.choose(sample, model.stop_words, model.stem, model.word_settings)
+    sample = model.read(docs.take(filled[language_sample(len(filled))]))
+    model.rules = model.choose_rules(*sample)
     terms, words = workers.result(workers.combine(_merge_parts, list(docs.map(_tally_part, model))))
     if words is not None:
         model.rules.apply([], words.strings, model.surface, words.counts[:, 0])
@@ -63,8 +64,10 @@ def fit_terms(docs: DocumentParts, settings: TermModel) -> TermModel:
 
 def _tally_part(texts: list[str], model: TermModel) -> tuple[_Tally, _Tally | None]:
     assert model.rules is not None
-    rules = _TallyingRules(**{each.name: getattr(model.rules, each.name) for each in fields(WordRules)})
-    blocks, terms = find_terms(texts, rules, model.ngram_range, model.analyzer, 1, {})
+    rules = _TallyingRules(
+        **{each.name: getattr(model.rules, each.name) for each in fields(WordRules)} | {"stems": None}
+    )
+    blocks, terms = find_terms(model.read(texts)[0], rules, model.ngram_range, model.analyzer, 1, {})
     counts = count_blocks(blocks, len(terms), 1)
     tallies = np.column_stack([counts.sum(axis=0).astype(np.int64), document_frequencies(counts)])
     return _Tally(Spans.of(terms), tallies), rules.words

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 
 from textkin.errors import InputError
 from textkin.measures.geometric import Cosine
+from textkin.text.detection import detect_language, language_sample
 from textkin.text.inputs import as_texts
-from textkin.text.language import detect_language, language_sample
 from textkin.text.model_hub import find_model, is_folder
 from textkin.text.onnx_model import load_model
 

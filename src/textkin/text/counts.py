@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from textkin.errors import InputError
+from textkin.runtime.bits import trailing_zeros
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import run_blocks
 from textkin.text.inputs import as_texts
 from textkin.text.language import Stem, StopWords, WordRules
 from textkin.text.matrices import csr
 from textkin.text.ngrams import character_ngrams, word_ngrams
-from textkin.text.scan import Block, in_order, trailing_zeros, unite
+from textkin.text.scan import Block, in_order, unite
 from textkin.text.scripts import CHARACTERS, CHARACTERS_AND_PAIRS, WHOLE_RUNS
 from textkin.text.spans import Spans
 

@@ -2,14 +2,28 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
+from textkin.text.korean import read_words
 from textkin.text.scan import Block, renumber
-from textkin.text.scripts import UNSPACED
+from textkin.text.scripts import CHARACTERS, UNSPACED
 from textkin.text.spans import Spans
+from textkin.text.spelling import Spelling
 
 type Phrase = tuple[str, ...]
+
+
+def split_phrases(phrases: list[str], spelling: Spelling) -> list[Phrase]:
+    """The words of each phrase."""
+    blocks, words = read_words(phrases, CHARACTERS, 1, False, spelling)
+    names = np.array(words.strings(), object)
+    return [
+        tuple(names[block.lookup[block.ids[start:stop]]])
+        for block in blocks
+        for start, stop in pairwise(block.doc_starts)
+    ]
 
 
 class PhraseMatcher:

@@ -1,13 +1,16 @@
 """Turn what users pass as documents into a list of strings."""
 
 import os
-from collections.abc import Iterable, Mapping, Set
+import re
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from textkin.errors import InputError
+
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")  # in a term; these and line breaks become spaces
 
 
 def is_text(docs: Any) -> bool:
@@ -18,7 +21,23 @@ def is_text(docs: Any) -> bool:
         return False
     if hasattr(docs, "texts") and not hasattr(docs, "shape"):
         return True
-    return not (len(getattr(docs, "shape", ())) >= 2 and _is_numeric(docs[:100]))
+    if len(getattr(docs, "shape", ())) >= 2:
+        return not _is_numeric(docs[:100])
+    return not is_vector_column(docs)
+
+
+def is_vector_column(docs: Any) -> bool:
+    """Whether it is an array or a pandas, polars or Arrow column whose cells are lists or arrays of numbers."""
+    if len(getattr(docs, "shape", ())) != 1 and not hasattr(docs, "to_pylist"):
+        return False
+    first = next((cell for cell in docs if _is_list(cell) or not _is_missing(cell)), None)
+    if hasattr(first, "as_py"):
+        first = first.as_py()
+    return _is_list(first) and _is_numeric(list(first))
+
+
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple) or len(getattr(cell, "shape", ())) == 1
 
 
 def _is_numeric(values: Any) -> bool:
@@ -36,7 +55,7 @@ def check_same_kind(docs: Any, fitted_on_text: bool) -> None:
 
 def as_texts(docs: Any) -> list[str]:
     """One string per document. None and NaN become empty documents; subclasses of str are kept."""
-    texts = docs.copy() if type(docs) is list else _as_list(docs)
+    texts = docs.copy() if type(docs) is list else as_list(docs)
     if set(map(type, texts)) == {str}:
         return texts
     for row, text in enumerate(texts):
@@ -49,7 +68,32 @@ def as_texts(docs: Any) -> list[str]:
     return texts
 
 
-def _as_list(docs: Any) -> list[Any]:
+def as_token_lines(docs: list[Any], tokenizer: Callable[[str], Iterable[str]] | None) -> list[str] | None:
+    """Each document's tokens, a line each, if the user supplies them. A tokenizer gets lower case."""
+    if not tokenizer and not _is_list(
+        next((doc for doc in docs if _is_list(doc) or not _is_missing(doc)), None)
+    ):
+        return None
+    if tokenizer is not None and not callable(tokenizer):
+        raise InputError(f"tokenizer must be a function from a text to its tokens; got {tokenizer!r:.40}")
+    texts = []
+    for row, doc in enumerate(docs):
+        tokens = tokenizer(doc.lower()) if tokenizer and isinstance(doc, str) else doc
+        if isinstance(tokens, Iterable) and not isinstance(tokens, str):
+            tokens = list(tokens)
+        elif _is_missing(tokens):
+            tokens = []
+        if not isinstance(tokens, list) or not all(isinstance(token, str) for token in tokens):
+            raise InputError(
+                f"document {row} gives {tokens!r:.40}, which is not a list of tokens, each a str"
+            )
+        texts.append("\n".join(tokens))
+        if texts[-1].count("\n") >= max(len(tokens), 1) or _UNWRITABLE.search(texts[-1]):
+            texts[-1] = "\n".join(_UNWRITABLE.sub(" ", token).replace("\n", " ") for token in tokens)
+    return texts
+
+
+def as_list(docs: Any) -> list[Any]:
     # A data frame with a column called "texts" has that attribute too.
     if hasattr(docs, "texts") and not hasattr(docs, "shape"):
         docs = docs.texts
@@ -70,6 +114,8 @@ def _as_list(docs: Any) -> list[Any]:
         if tuple(shape[1:]) != (1,):
             raise InputError(f"expected one column of texts, got a table of shape {shape}; pick the column")
         docs = np.asarray(docs, dtype=object)[:, 0]
+    if hasattr(docs, "to_pylist"):
+        return docs.to_pylist()
     return docs.tolist() if hasattr(docs, "tolist") else list(docs)
 
 

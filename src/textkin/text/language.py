@@ -1,94 +1,37 @@
-"""Stop words and stemming, and the language that they follow."""
+"""The rules that turn a text's words into terms, and the language that they follow."""
 
 import logging
 import re
-import tomllib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from itertools import chain, compress, filterfalse, pairwise
-from pathlib import Path
+from functools import cached_property
+from itertools import chain, compress, filterfalse, islice
 from typing import Any
 
 import numpy as np
 import Stemmer
 
 from textkin.errors import InputError, option
-from textkin.text.ignored import Phrase, PhraseMatcher, is_unspaced, remove_phrases, unspaced_pattern
-from textkin.text.scan import Block, in_order, renumber, scan
-from textkin.text.scripts import CHARACTERS, fold
-from textkin.text.spans import Lexicon, Spans, distinct
+from textkin.text.detection import detect_language, stop_list, stop_lists
+from textkin.text.ignored import (
+    Phrase,
+    PhraseMatcher,
+    is_unspaced,
+    remove_phrases,
+    split_phrases,
+    unspaced_pattern,
+)
+from textkin.text.korean import read_words
+from textkin.text.scan import Block, in_groups, in_order, renumber, split_block, term_totals, unite
+from textkin.text.scripts import CHARACTERS
+from textkin.text.spans import Spans, distinct
+from textkin.text.spelling import VERSION, Spelling
+from textkin.text.stems import Stems
 
 StopWords = str | Collection[str] | None
 Stem = str | bool | None
 
-_SAMPLE_DOCUMENTS = 200
-_SAMPLE_CHARACTERS = 40_000
-_LONGEST_STEMMED = 100
 _UNLISTED = ("chinese", "japanese", "korean", "thai")  # have neither stop list nor stemmer
-
-
-@cache
-def stop_lists() -> dict[str, frozenset[str]]:
-    """The built-in function words of each language."""
-    lists = tomllib.loads(Path(__file__).with_name("stop_words.toml").read_text(encoding="utf-8"))
-    return {language: frozenset(fold(words).split()) for language, words in lists.items()}
-
-
-@cache
-def _function_words() -> tuple[Lexicon, np.ndarray, np.ndarray]:
-    """The words of all stop lists, which languages have each, and whether it is more than one letter."""
-    lists = stop_lists().values()
-    lexicon = Lexicon(Spans.of([word for words in lists for word in words]))
-    belongs = np.zeros((len(lexicon.strings.bounds), len(lists)), bool)
-    belongs[lexicon.ids, np.repeat(range(len(lists)), [len(words) for words in lists])] = True
-    return lexicon, belongs, np.array([len(word) > 1 for word in lexicon.strings.strings()])
-
-
-def language_sample(n_texts: int) -> list[int]:
-    """Which of this many non-empty texts `detect_language` reads."""
-    n_picked = min(n_texts, _SAMPLE_DOCUMENTS)
-    return [i * n_texts // n_picked for i in range(n_picked)]
-
-
-def detect_language(texts: list[str]) -> str | None:
-    """The language whose function words clearly lead in an even sample of the texts, if one does."""
-    texts = list(filter(None, texts))
-    sample = [texts[row] for row in language_sample(len(texts))]
-    size = _SAMPLE_CHARACTERS // max(1, len(sample))
-    # The middle of a long text, away from headers and signatures.
-    sample = [
-        text if (spare := len(text) - size) <= 0 else text[spare // 2 : spare // 2 + size] for text in sample
-    ]
-    blocks, words = scan(sample, CHARACTERS, 1)
-    totals = term_totals(blocks, len(words.bounds))
-    unsure = ((words.data[words.bounds[:, 0]] - ord("a")) >= 26).nonzero()[0]  # the rest begin with a to z
-    n_words = totals.sum() - totals[unsure] @ np.fromiter(
-        map(str.isdigit, words.take(unsure).strings()), bool
-    )
-
-    lexicon, belongs, is_long = _function_words()
-    rows = lexicon.find(words)
-    rows, counts = rows[rows >= 0], totals[rows >= 0]
-    uses = belongs[rows] * counts[:, None]
-    scores = uses.sum(axis=0)
-    best = int(scores.argmax())
-    own = belongs[rows, best]
-    telling = counts[own & is_long[rows]]  # single letters turn up in any language
-    is_common = len(telling) >= 4 and telling.sum() >= 0.07 * n_words
-    # Only words that tell two languages apart count. The rival's commonest may be chance: Finnish "ei" (not)
-    # is an article in Norwegian.
-    against, commonest = uses[~own].sum(axis=0), uses[~own].max(axis=0, initial=0)
-    leads = scores[best] - (scores - against) >= np.maximum(3 * (against - commonest), against) + 2
-    leads[best] = True
-    return list(stop_lists())[best] if is_common and leads.all() else None
-
-
-def term_totals(blocks: list[Block], n_terms: int) -> np.ndarray:
-    totals = np.zeros(n_terms + 1, np.int64)  # the last is for words that were removed
-    for block in blocks:
-        totals[block.lookup] += np.bincount(block.ids, minlength=len(block.lookup))
-    return totals[:-1]
 
 
 def languages() -> list[str]:
@@ -119,7 +62,7 @@ class WordSettings:
         given = () if self.ignore is None else self.ignore
         ignore = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
         for phrase in ignore:
-            if not isinstance(phrase, str) or not _split([phrase])[0]:
+            if not isinstance(phrase, str) or not split_phrases([phrase], Spelling())[0]:
                 raise InputError(f"{option('ignore')} takes words and phrases; got {phrase!r:.40}")
         object.__setattr__(self, "language", None if language == "auto" else language)
         object.__setattr__(self, "ignore", tuple(map(str, ignore)))
@@ -129,20 +72,9 @@ class WordSettings:
         return None if self.language == "none" else self.language or detect_language(texts)
 
 
-def _split(phrases: list[str]) -> list[Phrase]:
-    """The words of each phrase."""
-    blocks, words = scan(phrases, CHARACTERS, 1)
-    names = np.array(words.strings(), object)
-    return [
-        tuple(names[block.lookup[block.ids[start:stop]]])
-        for block in blocks
-        for start, stop in pairwise(block.doc_starts)
-    ]
-
-
 @dataclass
 class WordRules:
-    """Stop words and stemmer with "auto" settled, so that later texts are treated like the first."""
+    """All that turns a text into terms, with "auto" settled, so that later texts are treated like the first."""
 
     language: str | None
     stop_words: list[str]
@@ -150,20 +82,55 @@ class WordRules:
     stop_phrases: list[str] = field(default_factory=list)
     """The stop words that have several parts."""
     ignore: list[str] = field(default_factory=list)
+    links: str = "whole"
+    is_tokenized: bool = False
+    """Whether each text is a user's own tokens, a line each."""
+    version: int = VERSION
+    stems: Stems | None = field(default=None, compare=False)
+    """For the terms if they are stemmed, and in any case for what is ignored."""
 
-    stored = ("language", "stop_words", "stem", "stop_phrases", "ignore")
+    stored = (
+        "language", "stop_words", "stem", "stop_phrases", "ignore", "links", "is_tokenized", "version", "stems"
+    )  # fmt: skip
+
+    def __post_init__(self) -> None:
+        language = self.stem or (self.ignore and self.language in Stemmer.algorithms() and self.language)
+        if language and self.stems is None:
+            self.stems = Stems(language)
+
+    @classmethod
+    def of_language(
+        cls, language: str | None, ignore: Iterable[str] = (), version: int = VERSION
+    ) -> WordRules:
+        """What "auto" settles on for this language."""
+        stem = language if language in Stemmer.algorithms() else None
+        stop_words = stop_list(language, Spelling(version, language).alphabet)
+        return cls(language, stop_words, stem, [], list(ignore), "none", version=version)
 
     @classmethod
     def choose(
-        cls, texts: list[str], stop_words: StopWords, stem: Stem, settings: WordSettings | None = None
+        cls,
+        texts: list[str],
+        stop_words: StopWords,
+        stem: Stem,
+        settings: WordSettings | None = None,
+        is_tokenized: bool = False,
     ) -> WordRules:
-        """Check the settings, and find the language of `texts` if either is "auto" or there are `settings`."""
+        """Check the settings, and find the language of `texts` if either is "auto" or there are `settings`.
+
+        Links go wherever stop words do.
+        """
         stem = "auto" if stem is True else None if stem is False else stem
         if stem is not None:
             stem = _language_name("stem", stem, Stemmer.algorithms())
-        named = (
-            _language_name("stop_words", stop_words, stop_lists()) if isinstance(stop_words, str) else None
-        )
+        named, given = None, None if stop_words is False else stop_words
+        links = "whole" if given is None else "none"
+        if isinstance(given, str):
+            named, given = _language_name("stop_words", given, stop_lists()), None
+        elif given is not None and not (
+            isinstance(given, Collection) and all(isinstance(w, str) for w in given)
+        ):
+            raise InputError(f"stop_words must be a language, 'auto' or a list of words; got {given!r:.40}")
         is_auto, language = "auto" in (named, stem), named or stem
         if is_auto or (settings and (settings.language or not language)):
             language = (settings or WordSettings()).language_of(texts)
@@ -176,28 +143,33 @@ class WordRules:
             logging.getLogger("textkin").info(
                 "Language: %s (stop words: %s, stemming: %s)",
                 language or settings.language or "not recognised",
-                named or ("none" if stop_words is None or isinstance(stop_words, str) else "as given"),
+                named or ("none" if given is None else "as given"),
                 stem or "none",
             )
-        rules = cls(language, sorted(stop_lists()[named]) if named else [], stem, [], list(settings.ignore))
-        if stop_words is None or stop_words is False or isinstance(stop_words, str):
-            return rules
-        if not isinstance(stop_words, Collection) or not all(isinstance(word, str) for word in stop_words):
-            raise InputError(
-                f"stop_words must be a language, 'auto' or a list of words; got {stop_words!r:.40}"
-            )
-        given = dict(zip(stop_words, _split(list(stop_words)), strict=True))
-        rules.stop_words = sorted({parts[0] for parts in given.values() if len(parts) == 1})
-        rules.stop_phrases = sorted(str(word).strip() for word, parts in given.items() if len(parts) > 1)
-        return rules
+        spelling, phrases = Spelling(language=language), []
+        if given is None:
+            words = stop_list(named, None if is_tokenized else spelling.alphabet)
+        elif is_tokenized:
+            words = sorted(set(map(str, given)))
+        else:
+            split = dict(zip(given, split_phrases(list(given), spelling), strict=True))
+            words = sorted({parts[0] for parts in split.values() if len(parts) == 1})
+            phrases = sorted(str(word).strip() for word, parts in split.items() if len(parts) > 1)
+        return cls(language, words, stem, phrases, list(settings.ignore), links, is_tokenized)
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling(self.version, self.language, self.links)
 
     def scan(
         self, texts: list[str], unspaced: int, n_jobs: int | None, sentences: bool = False
     ) -> tuple[list[Block], Spans]:
         """The words of the texts, less the stop phrases and what is ignored."""
+        if self.is_tokenized:
+            return unite([split_block(group, bytes(range(256))) for group in in_groups(texts)])
         if not self.stop_phrases and not self.ignore:
-            return scan(texts, unspaced, n_jobs, sentences)
-        blocks, words = scan(self._without_unspaced(texts), unspaced, n_jobs, sentences)
+            return read_words(texts, unspaced, n_jobs, sentences, self.spelling)
+        blocks, words = read_words(self._without_unspaced(texts), unspaced, n_jobs, sentences, self.spelling)
         return blocks, remove_phrases(blocks, words, self._matchers(words))
 
     def without_ignored(self, texts: list[str]) -> list[str]:
@@ -205,7 +177,7 @@ class WordRules:
         if not self.ignore:
             return texts
         split = [text.split() for text in self._without_unspaced(texts)]
-        blocks, words = scan(list(chain.from_iterable(split)), CHARACTERS, 1)
+        blocks, words = read_words(list(chain.from_iterable(split)), CHARACTERS, 1, False, self.spelling)
         stream = np.concatenate([block.lookup.take(block.ids) for block in blocks])
         ends = np.concatenate([np.diff(block.doc_starts) for block in blocks]).cumsum()
         text_starts = np.append(0, ends)[np.cumsum([0, *map(len, split)])]
@@ -221,28 +193,23 @@ class WordRules:
 
     @cached_property
     def _phrases(self) -> tuple[re.Pattern[str] | None, list[Phrase], list[Phrase]]:
-        """What is cut from the text, the phrases of words, and the phrases of stems."""
+        """What is cut from the text, the stop phrases and the ignored phrases."""
         exact, inflected = (
-            list(filter(None, _split(list(filterfalse(is_unspaced, phrases)))))
+            list(filter(None, split_phrases(list(filterfalse(is_unspaced, phrases)), self.spelling)))
             for phrases in (self.stop_phrases, self.ignore)
         )
-        stemmed = [tuple(self._uninflected(list(phrase))) for phrase in inflected]
-        return unspaced_pattern([*self.stop_phrases, *self.ignore]), exact, stemmed
+        return unspaced_pattern([*self.stop_phrases, *self.ignore]), exact, inflected
 
     def _matchers(self, words: Spans) -> list[PhraseMatcher]:
-        (_, exact, stemmed), names = self._phrases, words.strings()
-        return [
-            PhraseMatcher(exact, names),
-            PhraseMatcher(stemmed, self._uninflected(names) if stemmed else names),
-        ]
+        (_, exact, inflected), names = self._phrases, words.strings()
+        if not self.stems or not inflected:
+            return [PhraseMatcher([*exact, *inflected], names)]
+        stems = iter(self.stems([*chain.from_iterable(inflected), *names]))
+        stemmed = [tuple(islice(stems, len(phrase))) for phrase in inflected]
+        return [PhraseMatcher(exact, names), PhraseMatcher(stemmed, list(stems))]
 
     def stems_of(self, words: list[str]) -> list[str]:
-        return stem_words(words, self.stem) if self.stem else words
-
-    def _uninflected(self, words: list[str]) -> list[str]:
-        """What is ignored goes by its stem, even where terms are not stemmed."""
-        language = self.stem or self.language or ""
-        return stem_words(words, language) if language in Stemmer.algorithms() else words
+        return self.stems(words) if self.stem and self.stems else words
 
     @cached_property
     def _stop_set(self) -> frozenset[str]:
@@ -297,12 +264,6 @@ def _commonest(groups: np.ndarray, totals: np.ndarray, n_groups: int) -> np.ndar
     leaders = (totals == greatest[groups]).nonzero()[0]
     np.minimum.at(firsts, groups[leaders], leaders)
     return firsts
-
-
-def stem_words(words: list[str], language: str) -> list[str]:
-    # A stemmer is not safe to share between threads, and its cache is no use on distinct words.
-    stem = Stemmer.Stemmer(language, 0).stemWord
-    return [(len(word) <= _LONGEST_STEMMED and stem(word)) or word for word in words]
 
 
 def _language_name(setting: str, value: Any, known: Collection[str]) -> str:

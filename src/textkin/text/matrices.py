@@ -1,17 +1,17 @@
 """The one check that makes a user's matrix safe for kernels."""
 
+import copy
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from textkin.errors import InputError
+from textkin.text.inputs import is_vector_column
 
 MAX_COLUMNS = 2**27
 MAX_WEIGHT = 1e75  # a product of two sums of squares must stay finite
-
-_EMPTY = sp.csr_array((0, 0))
-_EMPTY.has_canonical_format = True
 
 
 def check_structure(matrix: Any) -> None:
@@ -35,8 +35,10 @@ def as_matrix(data: Any) -> sp.csr_array:
         check_structure(data)
     else:
         try:
-            data = np.asarray(data)
+            data = np.asarray(_stacked(data) if is_vector_column(data) else data)
             data = data if data.dtype.kind == "c" or data.dtype.char in "fd" else data.astype(np.float64)
+        except InputError:
+            raise
         except (TypeError, ValueError) as error:
             raise InputError(f"documents must be strings or numbers, a row per document: {error}") from error
     if data.ndim != 2 or data.dtype.kind == "c":
@@ -56,6 +58,20 @@ def as_matrix(data: Any) -> sp.csr_array:
             f"{describe_entry(matrix, entry)}; weights must not be NaN, infinite or above {MAX_WEIGHT:g}"
         )
     return csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
+
+
+def _stacked(column: Any) -> np.ndarray:
+    column = np.asarray(column)
+    if column.ndim == 2:
+        return column
+    width = len(next(filter(np.ndim, column)))
+    for row, vector in enumerate(column):
+        if not np.ndim(vector) or len(vector) != width:
+            held = f"{len(vector)} numbers" if np.ndim(vector) else f"{vector!r:.40}"
+            raise InputError(
+                f"vectors must be equally long; row {row} has {held}, and another {width} numbers"
+            )
+    return np.array(list(column))
 
 
 def _from_dense(data: np.ndarray) -> sp.csr_array:
@@ -83,22 +99,28 @@ def as_counts(data: Any) -> sp.csr_array:
     return counts
 
 
-def csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int) -> sp.csr_array:
+def csr(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int, kind: type = sp.csr_array
+) -> Any:
     """Wrap sorted, duplicate-free rows, with 32-bit indices wherever they fit."""
     index = np.int32 if max(len(data), n_columns) < 2**31 else np.int64
-    parts = {"indices": indices.astype(index, copy=False), "indptr": indptr.astype(index, copy=False)}
-    return _restored(
-        sp.csr_array, vars(_EMPTY) | parts | {"data": data, "_shape": (len(indptr) - 1, int(n_columns))}
-    )
+    parts = data, indices.astype(index, copy=False), indptr.astype(index, copy=False)
+    if len(indptr) == 2:  # SciPy's constructor takes as long as reading and weighting a short query
+        matrix = copy.copy(_empty_row(kind, n_columns))
+    else:
+        matrix = kind(parts, shape=(len(indptr) - 1, n_columns))
+        matrix.has_canonical_format = True
+    matrix.data, matrix.indices, matrix.indptr = parts
+    return matrix
+
+
+@lru_cache(256)
+def _empty_row(kind: type, n_columns: int) -> Any:
+    row = kind((1, n_columns))
+    row.has_canonical_format = True
+    return row
 
 
 def as_csr_matrix(rows: sp.csr_array) -> sp.csr_matrix:
     """The same arrays in SciPy's older class."""
-    return _restored(sp.csr_matrix, vars(rows))
-
-
-def _restored(kind: type, state: dict[str, Any]) -> Any:
-    """As unpickling builds it. SciPy's constructor takes as long as reading and weighting a short query."""
-    matrix: Any = object.__new__(kind)
-    vars(matrix).update(state)
-    return matrix
+    return csr(rows.data, rows.indices, rows.indptr, rows.shape[1], sp.csr_matrix)

@@ -1,6 +1,7 @@
 """From documents to weighted rows, with a vocabulary and weights learned once."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -11,7 +12,7 @@ from scipy import sparse
 from textkin.errors import InputError
 from textkin.runtime.caches import DropsCaches
 from textkin.text.counts import count_blocks, find_terms, stream_terms
-from textkin.text.inputs import as_texts, is_text
+from textkin.text.inputs import as_list, as_texts, as_token_lines, is_text
 from textkin.text.language import Stem, StopWords, WordRules, WordSettings
 from textkin.text.matrices import as_counts, csr
 from textkin.text.scan import renumber
@@ -26,7 +27,7 @@ _PRUNED, _UNSEEN = -1, -2
 class TermModel(DropsCaches):
     """The core of `Vectorizer`, which describes the settings.
 
-    `docs` is a sequence of texts, or a matrix of counts, to which only pruning, weighting and norm
+    `docs` is a sequence of texts or of token lists, or a matrix of counts, to which only pruning, weighting and norm
     apply. Rows come back as a float64 `csr_array` with sorted indices and no stored zeros.
     """
 
@@ -41,6 +42,9 @@ class TermModel(DropsCaches):
     analyzer: str = "word"
     n_jobs: int | None = None
     word_settings: WordSettings | None = None
+    tokenizer: Callable[[str], Iterable[str]] | None = None
+    link_words: bool = False
+    """For a learner that weighs terms by labels: a link gives its longer words, such as its site's name."""
 
     terms: list[str] = field(
         default_factory=list, init=False, repr=False, compare=False
@@ -66,6 +70,8 @@ class TermModel(DropsCaches):
         "analyzer",
         "n_jobs",
         "word_settings",
+        "tokenizer",
+        "link_words",
         "terms",
         "weights",
         "rules",
@@ -83,6 +89,16 @@ class TermModel(DropsCaches):
         """A term with each stem replaced by its commonest word in the training texts."""
         return readable(term, self.surface)
 
+    def read(self, docs: Any) -> tuple[list[str], bool]:
+        """A text per document, and whether those are the user's own tokens, a line each."""
+        docs = docs if type(docs) is list else as_list(docs)
+        lines = as_token_lines(docs, self.tokenizer)
+        return (as_texts(docs), False) if lines is None else (lines, True)
+
+    def choose_rules(self, texts: list[str], is_tokenized: bool) -> WordRules:
+        rules = WordRules.choose(texts, self.stop_words, self.stem, self.word_settings, is_tokenized)
+        return replace(rules, links="words") if self.link_words else rules
+
     def fit_transform(self, docs: Any) -> sparse.csr_array:
         """Learn the terms and their weights, and return the rows of `docs`.
 
@@ -91,8 +107,8 @@ class TermModel(DropsCaches):
         surface: dict[str, str] = {}
         rules = input_columns = None
         if is_text(docs):
-            texts = as_texts(docs)
-            rules = WordRules.choose(texts, self.stop_words, self.stem, self.word_settings)
+            texts, is_tokenized = self.read(docs)
+            rules = self.choose_rules(texts, is_tokenized)
             blocks, terms = find_terms(texts, rules, self.ngram_range, self.analyzer, self.n_jobs, surface)
             counts = count_blocks(blocks, len(terms), self.n_jobs)
             del blocks
@@ -152,7 +168,11 @@ class TermModel(DropsCaches):
     def _count(self, docs: Any, keep_unseen: bool) -> sparse.csr_array:
         if self.rules is None:
             raise InputError("got texts, but the model was fitted on a matrix; pass a matrix like that one")
-        blocks, terms = stream_terms(as_texts(docs), self.rules, self.ngram_range, self.analyzer, self.n_jobs)
+        texts, is_tokenized = self.read(docs)
+        if is_tokenized != self.rules.is_tokenized and any(texts):
+            fitted, given = ("texts", "token lists") if is_tokenized else ("token lists", "texts")
+            raise InputError(f"got {given}, but the model was fitted on {fitted}; pass {fitted}")
+        blocks, terms = stream_terms(texts, self.rules, self.ngram_range, self.analyzer, self.n_jobs)
         columns, n_columns = self._lexicon.find(terms), len(self.terms)
         if keep_unseen:
             unseen = ((columns < 0) & (self._pruned_lexicon.find(terms) < 0)).nonzero()[0]

@@ -5,15 +5,17 @@ Afterwards every byte above 127 belongs to a word, and all punctuation is ASCII.
 
 import re
 import unicodedata
+from functools import cache
 
 import numpy as np
 
 from textkin.runtime.jit import kernel
+from textkin.text.spelling import letter_forms
 
 # What becomes of a run of characters in a script that puts no spaces between words.
 WHOLE_RUNS, CHARACTERS, CHARACTERS_AND_PAIRS = range(3)
 
-_LETTER, _MARK, _UNSPACED, _IGNORED, _EMOJI, _ASCII = range(1, 7)
+_LETTER, _MARK, _UNSPACED, _IGNORED, _EMOJI, _HALF_FLAG, _TAG, _ASCII = range(1, 9)
 NEXT_DOCUMENT = 0xFF  # never occurs in UTF-8
 
 UNSPACED_RANGES = (
@@ -30,10 +32,16 @@ _FULL_STOPS = "。।॥؟۔։።፧။។៕།᙮᠃‽\u2029"
 # Mended before NFKC, which would make ´ an accent and glue "tm" to the name before it.
 _RESPELLED = {"’": "'", "‘": "'", "ʼ": "'", "´": "'", "™": " "}
 
-# For each code point: its kind, whether it is tangled, the length of its replacement, and those bytes.
-# Filled as characters are met, since all of Unicode would take longer than most jobs.
 _KIND, _TANGLED, _LENGTH, _BYTES = range(4)
-_table = np.zeros((0x110000, 8), np.uint8)
+
+
+@cache
+def _table(alphabet: str | None) -> np.ndarray:
+    """For each code point: its kind, whether it is tangled, the length of its replacement, and those bytes.
+
+    Filled as characters are met, since all of Unicode would take longer than most jobs.
+    """
+    return np.zeros((0x110000, 8), np.uint8)
 
 
 def fold(text: str) -> str:
@@ -47,46 +55,52 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", folded.replace("i\u0307", "i"))
 
 
-def simplify(texts: list[str], unspaced: int) -> list[str]:
+def simplify(texts: list[str], unspaced: int, alphabet: str | None) -> list[str]:
     """Each text folded, with its punctuation made ASCII and its unspaced runs cut as asked.
 
     Most characters fold one by one, from a table. A text with a tangled one, such as an accent that may
     merge with its neighbour, is folded whole and done again. Results hold a character for each byte of
     UTF-8, so that they can be joined with ASCII texts and encoded all at once.
     """
-    results, tangled = _by_table(texts, unspaced)
+    results, tangled = _by_table(texts, unspaced, alphabet)
     if tangled:
-        redone, _ = _by_table([fold(texts[row]) for row in tangled], unspaced)
+        redone, _ = _by_table([fold(texts[row]) for row in tangled], unspaced, alphabet)
         for row, result in zip(tangled, redone, strict=True):
             results[row] = result
     return results
 
 
-def _by_table(texts: list[str], unspaced: int) -> tuple[list[str], list[int]]:
+def _by_table(texts: list[str], unspaced: int, alphabet: str | None) -> tuple[list[str], list[int]]:
     end = bytes([NEXT_DOCUMENT])
     data = np.frombuffer(
         end.join([*(text.encode("utf-8", "surrogatepass") for text in texts), b""]), np.uint8
     )
     # At worst a character of three bytes folds to four, and is written alone and in two pairs.
     result, unknown = np.empty(6 * len(data), np.uint8), np.empty(len(data), np.uint32)
-    tangled = np.zeros(len(texts), np.uint8)
+    tangled, table = np.zeros(len(texts), np.uint8), _table(alphabet)
     while True:
-        size, n_unknown = _rewrite(data, _table, unspaced, result, tangled, unknown)
+        size, n_unknown = _rewrite(data, table, unspaced, result, tangled, unknown)
         if not n_unknown:
             simplified = str(result[:size].data, "latin-1").split(chr(NEXT_DOCUMENT))
             return simplified[:-1], tangled.nonzero()[0].tolist()
         for point in np.unique(unknown[:n_unknown]).tolist():
-            kind, is_tangled, spelling = _describe(chr(point))
-            _table[point, _TANGLED : _BYTES + len(spelling)] = is_tangled, len(spelling), *spelling
-            _table[point, _KIND] = kind  # last, as other threads take it to mean that the row is ready
+            kind, is_tangled, spelling = _describe(chr(point), alphabet)
+            table[point, _TANGLED : _BYTES + len(spelling)] = is_tangled, len(spelling), *spelling
+            table[point, _KIND] = kind  # last, as other threads take it to mean that the row is ready
 
 
-def _describe(character: str) -> tuple[int, bool, bytes]:
+def _describe(character: str, alphabet: str | None) -> tuple[int, bool, bytes]:
     """A character's kind, whether it is tangled, and what is written for it."""
+    point, forms = ord(character), letter_forms(alphabet)
+    if alphabet and 0x1F1E6 <= point <= 0x1F1FF:  # two of these letters are a country's flag
+        return _HALF_FLAG, False, character.encode()
+    if alphabet and 0xE0061 <= point <= 0xE007A:  # and these, after a black flag, name a region
+        return _TAG, False, bytes([point & 0x7F])
     folded = fold(character)
     if folded.isascii() and len(folded) <= 4:
         return _ASCII, False, folded.encode()
     kind, spelling = _classify(folded if len(folded) == 1 else character)
+    spelling = spelling.translate(forms)
     first = unicodedata.normalize("NFKD", character)[0]
     is_jamo = "\u1160" <= first <= "\u11ff"
     merges = kind != _IGNORED and (unicodedata.category(first)[0] == "M" or is_jamo)
@@ -130,6 +144,7 @@ def _rewrite(
     # Where in `out` the open unspaced character (with its marks) and the one before it lie.
     current = previous = previous_end = -1
     in_word = False
+    flag_end = emoji_end = -1  # where in `data` a flag's first half ends, and an emoji with its tags
     while at < len(data):
         byte = data[np.uint64(at)]
         width, kind = 1, _ASCII
@@ -146,7 +161,7 @@ def _rewrite(
             unknown[n_unknown] = point
             n_unknown += 1
             continue
-        if kind == _IGNORED or (kind == _MARK and not in_word):
+        if kind == _IGNORED or (kind == _MARK and not in_word) or (kind == _TAG and at - width != emoji_end):
             continue
 
         if current >= 0 and kind != _MARK:
@@ -169,7 +184,11 @@ def _rewrite(
             size += 1
             doc += byte == NEXT_DOCUMENT
         else:
-            if kind == _EMOJI or (kind == _UNSPACED and previous < 0):
+            is_picture = _EMOJI <= kind <= _TAG
+            if kind == _TAG or (kind == _HALF_FLAG and at - width == flag_end):
+                size -= 1  # the space after the part before
+            elif is_picture or (kind == _UNSPACED and previous < 0):
+                flag_end = at if kind == _HALF_FLAG else -1
                 out[size] = 32
                 size += 1
             if kind == _UNSPACED:
@@ -177,7 +196,8 @@ def _rewrite(
             for i in range(4):  # a fixed count is faster, and what is spare gets overwritten
                 out[np.uint64(size + i)] = table[point, _BYTES + i]
             size += table[point, _LENGTH]
-            if kind == _EMOJI:
+            if is_picture:
+                emoji_end = at
                 out[size] = 32
                 size += 1
         last = out[np.uint64(size - 1)]

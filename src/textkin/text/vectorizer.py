@@ -1,10 +1,12 @@
 """The scikit-learn face of `TermModel`."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,10 +15,15 @@ from textkin.text.matrices import as_csr_matrix
 from textkin.text.model import TermModel
 
 
-class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Turn texts, or a matrix of counts, into a sparse matrix of term weights.
+def in_interface(rows: sparse.csr_array) -> sparse.csr_matrix | sparse.csr_array:
+    """The rows in the class that scikit-learn is set to return."""
+    return rows if get_config()["sparse_interface"] == "sparray" else as_csr_matrix(rows)
 
-    The result is a `csr_matrix`, like scikit-learn's, because sparse_dot_topn refuses sparse arrays.
+
+class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Turn texts, lists of tokens or a matrix of counts, into a sparse matrix of term weights.
+
+    The result is a `csr_matrix` or a `csr_array`, as scikit-learn's `sparse_interface` setting says.
 
     Parameters
     ----------
@@ -35,12 +42,15 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         "char" takes n-grams of characters within each word.
     n_jobs : int or None
         Threads; None uses every core. The result is the same for any number.
+    tokenizer : None, or a function from a text in lower case to its tokens
+        It replaces textkin's rules for words. A model that holds one cannot be saved.
 
     Attributes
     ----------
     vocabulary_ : dict from term to column
     idf_ : array of each column's inverse document frequency; ones if the weighting has none
     language_ : the language detected or named, or None
+    n_features_in_ : the number of columns, after fitting on a matrix
     model_ : the fitted `TermModel`
     """
 
@@ -58,6 +68,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         max_features: int | None = None,
         analyzer: str = "word",
         n_jobs: int | None = None,
+        tokenizer: Callable[[str], Iterable[str]] | None = None,
     ) -> None:
         self.weighting = weighting
         self.norm = norm
@@ -69,25 +80,26 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self.max_features = max_features
         self.analyzer = analyzer
         self.n_jobs = n_jobs
+        self.tokenizer = tokenizer
 
     def term_model(self) -> TermModel:
         """A new, unfitted `TermModel` with these settings."""
-        names = [setting.name for setting in fields(TermModel) if setting.init]
-        return TermModel(**{name: getattr(self, name) for name in names if name != "word_settings"})
+        settings = (setting.name for setting in fields(TermModel) if setting.init)
+        return TermModel(**{name: getattr(self, name) for name in settings if hasattr(self, name)})
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_matrix:
+    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_matrix | sparse.csr_array:
         model = self.term_model()
         rows = model.fit_transform(X)
         self.model_ = model
-        return as_csr_matrix(rows)
+        return in_interface(rows)
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
+    def transform(self, X: Any) -> sparse.csr_matrix | sparse.csr_array:
         """Terms that fitting never saw are dropped."""
-        return as_csr_matrix(self._fitted().transform(X))
+        return in_interface(self._fitted().transform(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self._fitted().terms, dtype=object)
@@ -105,6 +117,13 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     @property
     def language_(self) -> str | None:
         return self._fitted().language
+
+    @property
+    def n_features_in_(self) -> int:
+        columns = self._fitted().input_columns
+        if columns is None:
+            raise AttributeError("n_features_in_ is set only by fitting on a matrix")
+        return len(columns)
 
     def _fitted(self) -> TermModel:
         if not hasattr(self, "model_"):  # scikit-learn's own test is too slow for every call

@@ -12,7 +12,6 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from textkin.learn.classify.auto import characters
 from textkin.learn.classify.auto.blend import fit_blend
 from textkin.learn.classify.auto.characters import RunCounter
 from textkin.learn.classify.auto.lanes import HalfTable
@@ -20,6 +19,7 @@ from textkin.learn.classify.auto.linear import fit_bayes, fit_ratio_svm, fit_svm
 from textkin.learn.classify.auto.recipe import EFFORTS, _length_within, text_plans
 from textkin.learn.classify.auto.similarity import fit_kernel_ridge, fit_neighbours
 from textkin.learn.classify.auto.task import Sample, Task
+from textkin.text import scan
 
 N_CLASSES, N_FOLDS = 7, 5  # two blocks of lanes, the second part full
 
@@ -146,7 +146,7 @@ def test_blend_recovers_true_probabilities_and_ignores_noise(multilabel):
 
 
 def runs_of(text):
-    runs = Counter({"  ": 1} if not text.split() else {})
+    runs = Counter()
     for word in text.lower().split():
         word = f" {word} "
         for run in (word[i:j] for i in range(len(word)) for j in range(i + 1, len(word) + 1)):
@@ -156,7 +156,7 @@ def runs_of(text):
 
 @pytest.mark.parametrize("batch", [10, 10**6])
 def test_character_runs_match_a_plain_count(batch, monkeypatch):
-    monkeypatch.setattr(characters, "_BATCH_CHARACTERS", batch)  # small batches make the table grow
+    monkeypatch.setattr(scan, "_BLOCK_CHARACTERS", batch)
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(list("abAé?  \n中文😀"), random.integers(0, 30))) for _ in range(400)]
     fitted, new = list(map(runs_of, texts[:300])), list(map(runs_of, texts[300:]))

@@ -13,7 +13,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-import Stemmer
 
 from textkin.errors import option
 from textkin.evaluate.histograms import default_threshold
@@ -111,12 +110,9 @@ class StreamClusterer:
 
     def _learn(self, texts: list[str]) -> GrowingIndex:
         basis = _last_refit(len(texts))
-        language = self._words.language or _language(texts[:basis])
+        language = self._words.language or _language(texts[:basis], self._rules_version)
         language = None if language == "none" else language
-        stop_words, stem = stop_lists().get(language or "", ()), language in Stemmer.algorithms()
-        rules = WordRules(
-            language, sorted(stop_words), language if stem else None, ignore=list(self._words.ignore)
-        )
+        rules = WordRules.of_language(language, self._words.ignore, self._rules_version)
         if language and not self._words.language:
             log.info("Language: %s; %s overrides this in a new stream.", language, option("language"))
         self._index = None  # frees its memory first
@@ -135,9 +131,9 @@ def _last_refit(n_members: int) -> int:
     return _REFIT_SIZES[bisect_right(_REFIT_SIZES, n_members) - 1]
 
 
-def _language(texts: list[str]) -> str | None:
+def _language(texts: list[str], version: int) -> str | None:
     """While there is too little text to be sure, a guess beats letting "the" and "my" form the clusters."""
-    if language := detect_language(texts):
+    if language := detect_language(texts, version):
         return language
     words = re.findall(r"\w\w+", fold(" ".join(text[: 10 * _FEW_WORDS] for text in texts[:_FEW_WORDS])))
     if len(words) > _FEW_WORDS:
