@@ -1,12 +1,14 @@
-"""How often each way of finding duplicates joins light edits, and how often it joins different texts.
+"""How often `dedupe` takes light edits, and texts that differ in what matters, for duplicates or near copies.
 
-    python benchmarks/duplicates.py DATA_FOLDER [--size-rule N]
+    python benchmarks/duplicates.py DATA_FOLDER [--scores | --size-rule N | --time]
 
 The folder holds bbc, reddit-selfposts, banking77 and thucnews-titles as Parquet files with `text` and
-`label`. Each case is a set of pairs made from those texts by a seeded rule. The figure is the percentage
-of pairs joined, in one file of all the pairs and in files of five rows.
+`label`. Each case is a set of pairs made from those texts by a seeded rule. The figures are percentages
+of the pairs, in one file of them all and in files of five rows.
 
---size-rule instead compares the approximate search under a measure with the exact one, on N Reddit posts.
+--scores instead counts the duplicates under a threshold or a measure.
+--size-rule compares the approximate search under a measure with the exact one, on N Reddit posts.
+--time times `dedupe` and the grouping of near copies that precedes training.
 """
 
 import argparse
@@ -19,19 +21,32 @@ import polars as pl
 from common import print_header, print_row
 
 import textkin as tk
+from textkin.search.copies import copy_groups
 
 METHODS = {
-    "edit score 0.8": {},
+    "edit score 0.8": {"threshold": 0.8},
     "cosine 0.9": {"measure": "cosine"},
-    "cosine 0.8": {"measure": "cosine", "threshold": 0.8},
-    "word pairs, jaccard 0.7": {
-        "measure": "jaccard",
-        "threshold": 0.7,
-        "vectorizer": tk.Vectorizer(ngram_range=(1, 2)),
-    },
-    "characters, cosine 0.9": {"vectorizer": tk.Vectorizer(analyzer="char", ngram_range=(3, 4))},
 }
 N_PAIRS, N_SMALL_FILES = 200, 40
+SMALL_CHANGES = {
+    "sign": [("-$50", "$50"), ("≤5", "≥5"), ("50%", "50"), ("500 ₽", "500 ₩"), (".5", "5"), ("10⁶", "106")],
+    "unit": [("5 mg", "5 g"), ("5 mW", "5 MW"), ("10 Mb", "10 MB"), ("3 km", "3 mi"), ("五公斤", "五公里")],
+    "name": [
+        ("Iran", "Iraq"),
+        ("Maria", "Mario"),
+        ("Phillip", "Philip"),
+        ("Олег", "Ольга"),
+        ("张伟", "张玮"),
+    ],
+    "address": [("desk@example.com", "dusk@example.com"), ("https://t.co/aB3x", "https://t.co/Ab3x")],
+    "number or date in words": [
+        ("twenty", "fifty"),
+        ("Jan", "Feb"),
+        ("zwei", "drei"),
+        ("sesenta", "setenta"),
+    ],
+    "negation in a word": [("typical", "atypical"), ("is", "isnt"), ("ein", "kein"), ("가능", "불가능")],
+}
 SIZE_RULE_CASES = [
     ("cosine", 0.9),
     ("cosine", 0.6),
@@ -53,8 +68,12 @@ def typo(text, rng):
     )
 
 
+def quoted(text):
+    return "".join(f"> {line}\n" for line in text.splitlines())
+
+
 def cases(texts, labels, articles, is_chinese, rng):
-    """For each case, whether its pairs are duplicates, and the pairs."""
+    """For each case, whether its pairs are light edits, and the pairs."""
     rows = rng.sample(range(len(texts)), N_PAIRS)
     chosen = [texts[row] for row in rows]
     same_label = {}
@@ -71,10 +90,15 @@ def cases(texts, labels, articles, is_chinese, rng):
         at = rng.choice([m.end() for m in re.finditer("[一-鿿]" if is_chinese else r"\w ", text)] or [0])
         return text[:at] + no + text[at:]
 
+    def inserted(text, words):
+        at = rng.choice([m.end() for m in re.finditer("[一-鿿]" if is_chinese else " ", text)] or [0])
+        return tuple(f"{text[:at]} {word} {text[at:]}" for word in words)
+
     yield "typo", True, [(t, typo(t, rng)) for t in chosen]
     yield "greeting", True, [(hello + t, dear + t) for t in chosen]
     yield "added sentence", True, [(t, t + more) for t in chosen]
     yield "case, spacing", True, [(t, "  ".join(t.upper().split())) for t in chosen]
+    yield "forward", True, [(t, "Fwd:\n" + quoted(t)) for t in chosen]
     yield "same topic", False, list(zip(chosen, related, strict=True))
     yield (
         "same footer",
@@ -83,14 +107,54 @@ def cases(texts, labels, articles, is_chinese, rng):
     )
     yield "other number", False, [tuple(f"{t} #{n}" for n in rng.sample(range(10**5), 2)) for t in chosen]
     yield "negation", False, [(t, negated(t)) for t in chosen]
+    for name, changes in SMALL_CHANGES.items():
+        yield name, False, [inserted(t, rng.choice(changes)) for t in chosen]
+    replies = "Your refund was approved.", "Your refund was rejected."
+    yield "other reply", False, [tuple(f"{reply}\n\n{quoted(t)}" for reply in replies) for t in chosen]
+    yield (
+        "other title",
+        False,
+        [
+            (f"{a[:25]}\n\n{t}", f"{b[:25]}\n\n{t}")
+            for t, a, b in zip(chosen, related, related[1:] + chosen, strict=False)
+        ],
+    )
 
 
 def joined(pairs, n_pairs, settings):
-    """How many of the first `n_pairs` pairs end in one group; the other pairs lend only their first text."""
+    """How many of the first `n_pairs` pairs are duplicates, and how many at least near copies.
+
+    The other pairs lend only their first text.
+    """
     docs = [text for pair in pairs[:n_pairs] for text in pair] + [pair[0] for pair in pairs[n_pairs:]]
-    targets = tk.duplicates(docs, **settings).duplicate_of
-    groups = [row if target < 0 else target for row, target in enumerate(targets)]
-    return sum(groups[2 * n] == groups[2 * n + 1] for n in range(n_pairs))
+    table = tk.dedupe(pl.DataFrame({"id": map(str, range(len(docs))), "text": docs}), **settings)
+    kept = table["duplicate_of"].fill_null(table["id"])
+    # A near copy may name any of several texts that are near copies of each other.
+    family = kept.cast(int).to_list()
+    for row, other in enumerate(table["near_copy_of"]):
+        family[row] = family[family[row] if other is None else int(other)]
+    return [sum(rows[2 * n] == rows[2 * n + 1] for n in range(n_pairs)) for rows in (kept, family)]
+
+
+def percentages(pairs, settings):
+    """Duplicates, then at least near copies: each in one large file / in small ones."""
+    large = joined(pairs, N_PAIRS, settings)
+    small = zip(*(joined(pairs[4 * n : 4 * n + 4], 1, settings) for n in range(N_SMALL_FILES)), strict=True)
+    return [
+        f"{100 * a / N_PAIRS:g} / {100 * sum(b) / N_SMALL_FILES:g}" for a, b in zip(large, small, strict=True)
+    ]
+
+
+def times(folder):
+    print_header("Corpus", "Documents", "`tk.dedupe`, s", "`tk.duplicates`, s", "`copy_groups`, s")
+    for name in ("banking77", "20news-raw", "reddit-selfposts"):
+        texts, seconds = pl.read_parquet(folder / f"{name}.parquet")["text"].to_list(), []
+        for job in (tk.dedupe, tk.duplicates, copy_groups):
+            job(texts[:2000])  # loads the kernels
+            started = time.perf_counter()
+            job(texts)
+            seconds.append(time.perf_counter() - started)
+        print_row(name, len(texts), *seconds)
 
 
 def size_rule(texts):
@@ -113,8 +177,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--size-rule", type=int, metavar="N")
+    parser.add_argument("--scores", action="store_true")
+    parser.add_argument("--time", action="store_true")
     options = parser.parse_args()
     folder = options.data
+    if options.time:
+        return times(folder)
     if options.size_rule:
         posts = pl.read_parquet(folder / "reddit-selfposts.parquet")["text"].shuffle(0)
         return size_rule(posts.head(options.size_rule).to_list())
@@ -129,16 +197,18 @@ def main():
         "queries": banking,
         "Chinese headlines": titles,
     }
-    print("| Texts | Case | Should join |", " | ".join(METHODS), "|\n" + "|---" * (3 + len(METHODS)) + "|")
+    print_header(
+        "Texts", "Case", "Light edit", *(METHODS if options.scores else ["Duplicate", "Or near copy"])
+    )
     for name, frame in corpora.items():
         columns = frame["text"].to_list(), frame["label"].to_list()
-        for case, is_duplicate, pairs in cases(*columns, bbc["text"], frame is titles, random.Random(0)):
-            cells = []
-            for settings in METHODS.values():
-                large = joined(pairs, N_PAIRS, settings) / N_PAIRS
-                small = sum(joined(pairs[4 * n : 4 * n + 4], 1, settings) for n in range(N_SMALL_FILES))
-                cells.append(f"{100 * large:.0f} / {100 * small / N_SMALL_FILES:.0f}")
-            print(f"| {name} | {case} | {'yes' if is_duplicate else 'no'} |", " | ".join(cells), "|")
+        for case, is_light, pairs in cases(*columns, bbc["text"], frame is titles, random.Random(0)):
+            cells = (
+                [percentages(pairs, each)[0] for each in METHODS.values()]
+                if options.scores
+                else percentages(pairs, {})
+            )
+            print_row(name, case, "yes" if is_light else "no", *cells)
 
 
 if __name__ == "__main__":

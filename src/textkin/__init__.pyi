@@ -15,6 +15,7 @@ from .api.clusterers import SNN as SNN
 from .api.clusterers import Agglomerative as Agglomerative
 from .api.clusterers import Consensus as Consensus
 from .api.clusterers import KMeans as KMeans
+from .api.dedupe import dedupe as dedupe
 from .api.explain import explain as explain
 from .api.models import load as load
 from .api.neighbors import nearest as nearest

@@ -64,14 +64,22 @@ def test_similar_to_another_file_and_to_a_query(notes):
 
 def test_dedupe_has_a_row_per_document(notes):
     rows, result = run("dedupe", notes, "--text", "note", "--keep-columns")
-    assert list(rows[0]) == ["id", "duplicate_of", "score", "note", "input_score"]
+    assert list(rows[0]) == [
+        "id",
+        "duplicate_of",
+        "score",
+        "near_copy_of",
+        "difference",
+        "note",
+        "input_score",
+    ]
     assert [(row["id"], row["duplicate_of"]) for row in rows] == [
         ("01", ""),
         ("02", ""),
         ("03", "01"),
         ("04", ""),
     ]
-    assert "Duplicates: 1 of 4" in result.stderr
+    assert "Duplicates: 1 of 4 documents. Near copies: 0." in result.stderr
 
 
 def test_explain(notes):

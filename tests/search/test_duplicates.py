@@ -1,4 +1,5 @@
 import logging
+import math
 import random
 
 import numpy as np
@@ -31,6 +32,9 @@ FOOTER = "\n\n" + babble(random.Random(0), 200) + "."
 
 
 def targets(docs, **settings):
+    """By a score. The default, which has none, is tested in test_repeats.py."""
+    if settings.get("measure") is None and not hasattr(docs, "shape"):
+        settings = {"threshold": 0.8} | settings
     return tk.duplicates(docs, **settings).duplicate_of.tolist()
 
 
@@ -233,9 +237,9 @@ def assert_nearly_exact(docs, threshold, measure):
 def test_the_size_rule_under_a_measure(measure, threshold, size_rule, caplog):
     docs = ["", *drifting(6, 1500)]
     exact = tk.duplicates(docs, threshold, measure, exact=True)
-    assert exact.recall == 1 and "share of duplicates" not in caplog.text
+    assert exact.recall == 1 and "To save time" not in caplog.text
     found = assert_nearly_exact(docs[1:], threshold, measure)
-    assert f"share of duplicates found at {found.recall:.3f}" in caplog.text
+    assert f"found about {math.floor(1000 * found.recall) / 10:g}% of the duplicates" in caplog.text
     assert np.mean(found.duplicate_of[exact.duplicate_of[1:] >= 0] >= 0) >= 0.95
     assert_array_equal(tk.duplicates(docs[1:], threshold, measure, n_jobs=1), found)
     assert targets(docs, threshold=threshold, measure=measure)[0] == -1
@@ -285,7 +289,7 @@ def test_a_crowd_is_reported_and_its_exact_copies_are_found(caplog):
     docs = [f"user {''.join(rng.choices('abcdefghijkl', k=12))} has signed in" for _ in range(1100)]
     with caplog.at_level(logging.INFO, "textkin"):
         assert targets(docs + docs) == [-1] * 1100 + list(range(1100))
-    assert "lookalikes" in caplog.text
+    assert "To save time" in caplog.text
 
 
 @pytest.mark.parametrize(("n_hidden", "least_found"), [(200, 190), (2, 0)])
@@ -295,13 +299,13 @@ def test_a_crowd_hides_at_most_a_twentieth_of_the_duplicates(n_hidden, least_fou
     docs = [f"user {name} has signed in" for name in names + [f"{name}z" for name in names[:n_hidden]]]
     docs += docs[:400]
     with caplog.at_level(logging.INFO, "textkin"):
-        exact = tk.duplicates(docs, exact=True).duplicate_of
+        exact = tk.duplicates(docs, 0.8, exact=True).duplicate_of
         assert exact.tolist() == [-1] * 2000 + [*range(n_hidden), *range(400)]
         assert not caplog.text
-        found = tk.duplicates(docs).duplicate_of
+        found = tk.duplicates(docs, 0.8).duplicate_of
     assert np.count_nonzero(found[2000:-400] >= 0) >= least_found
     assert np.mean(found[2000:] == exact[2000:]) >= 0.95
-    assert ("share of duplicates found" in caplog.text) == (n_hidden == 2)
+    assert ("To save time" in caplog.text) == (n_hidden == 2)
 
 
 @pytest.mark.parametrize(
@@ -341,4 +345,11 @@ def test_the_documented_costs(middle, edited, n_shared, cost):
 
 
 def test_turkish_capitals_hide_no_duplicate():
-    assert tk.duplicates(["ışık yanmıyor", "IŞIK YANMIYOR"]).duplicate_of.tolist() == [-1, 0]
+    assert targets(["ışık yanmıyor", "IŞIK YANMIYOR"]) == [-1, 0]
+
+
+def test_the_edit_score_reads_the_words_of_a_link():
+    assert (
+        targets(["See https://example.com/a1", "See https://example.com/b2", "See www.example.org/c3"])
+        == [-1] * 3
+    )

@@ -5,63 +5,64 @@ from typing import Any
 import click
 
 from textkin.cli import options
-from textkin.cli.console import log, write_result
-from textkin.cli.snippets import with_snippets
+from textkin.cli.console import is_for_screen, write_result
 
 
 @click.command()
-@click.argument("data")
+@options.data
+@click.option(
+    "--to",
+    multiple=True,
+    callback=options.as_data,
+    metavar="FILE",
+    help="Check DATA against this file alone.",
+)
+@click.option("--to-text", multiple=True, metavar="COLUMN", help="FILE's text column. Default: as --text.")
+@click.option("--to-id", metavar="COLUMN", help="FILE's id column. Default: as --id.")
+@click.option("--to-sheet", metavar="NAME", help="FILE's sheet.")
+@click.option(
+    "--within", multiple=True, metavar="COLUMN", help="Compare only rows that agree here; repeatable."
+)
+@click.option("--drop", is_flag=True, help="Write the input without its duplicates. Near copies stay.")
 @click.option(
     "--threshold",
     type=float,
     metavar="T",
-    help="The score a duplicate needs. Default: 0.8; with --measure, 0.9.",
+    help="Call a text a duplicate at this edit score, such as 0.8, or this score under --measure (default 0.9).",
 )
-@click.option("--measure", metavar="NAME", help="Compare by this measure, not by the edits between texts.")
-@click.option("--exact", is_flag=True, help="Try every lookalike of each document, however long that takes.")
+@click.option(
+    "--measure", metavar="NAME", help="Call a document a duplicate by its score under this measure."
+)
+@click.option(
+    "--exact", is_flag=True, help="With --threshold or --measure, compare every pair in a large file."
+)
 @options.keep_columns
+@options.words
 @options.reading
 @options.output
 @options.jobs
-def dedupe(
-    data: str,
-    threshold: float | None,
-    measure: str | None,
-    exact: bool,
-    keep_columns: bool,
-    output: str | None,
-    jobs: int | None,
-    **reading: Any,
-) -> None:
-    """Find the documents of DATA that are copies, or light edits, of an earlier one.
+def dedupe(data: Any, to: Any, output: str | None, **settings: Any) -> None:
+    """Find the documents of DATA that repeat an earlier one.
 
-    There is a row per document, and duplicate_of is blank for those to keep. A terminal shows only the
-    duplicates.
+    A row with duplicate_of is safe to delete unread. One with near_copy_of is worth a look, and difference
+    has the words that differ. A terminal shows only those rows.
 
     \b
     Examples:
       textkin dedupe tickets.csv --keep-columns -o checked.xlsx
-      textkin dedupe articles/ --measure jaccard --threshold 0.7
+      textkin dedupe tickets.csv --within customer --drop -o unique.csv
+      textkin dedupe test.csv --to train.csv
     """
-    import polars as pl
+    from textkin.api.dedupe import dedupe
+    from textkin.cli.snippets import fitted_to_screen
+    from textkin.corpus import check_output
 
-    import textkin.corpus
-    from textkin.api.data import read_on
-    from textkin.measures.lookup import resolve_measure
-    from textkin.search.duplicates import duplicates
-
-    textkin.corpus.check_output(output, [data])
-    chosen = None if measure is None else resolve_measure(measure)
-    corpus = read_on(None, data, **reading)
-    found = duplicates(corpus, threshold, chosen, exact=exact, n_jobs=jobs)
-    ids, targets = pl.Series(corpus.ids), pl.Series(found.duplicate_of).replace(-1, None)
-    scores = pl.Series(found.scores.round(6), nan_to_null=True)
-    table = pl.DataFrame({"id": ids, "duplicate_of": ids.gather(targets), "score": scores})
-    rows = targets.is_not_null().arg_true()
-    log.info("Duplicates: %s of %s documents.", f"{len(rows):,}", f"{len(corpus):,}")
-    if keep_columns:
-        table = textkin.corpus.keep_columns(table, corpus, range(len(corpus)))
-        screen = table[rows]
-    else:
-        screen = with_snippets(table[rows], text=(corpus, rows), kept_text=(corpus, targets.gather(rows)))
-    write_result(table, output, [data], screen)
+    inputs = options.paths_in(data, to)
+    check_output(output, inputs)
+    is_brief = is_for_screen(output) and not settings["drop"]
+    table = dedupe(data, to=to, show_text=is_brief and not settings["keep_columns"], **settings)
+    if is_brief:
+        table = table.filter(table["duplicate_of"].is_not_null() | table["near_copy_of"].is_not_null())
+        if not settings["keep_columns"]:
+            table = fitted_to_screen(table, "difference", "text")
+    write_result(table, output, inputs)

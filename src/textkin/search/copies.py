@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from textkin.runtime.jit import kernel
-from textkin.search.messages import looks_like_reply
+from textkin.search.messages import looks_like_reply, may_quote, read_message
 from textkin.search.near_copies import LIGHT_EDIT, OVERLAP, QUOTE, most_copies, near_copies
-from textkin.search.shingles import hash_rows, hash_texts
+from textkin.search.scope import Scope, first_rows
+from textkin.search.shingles import Words, hash_rows, hash_texts
 
 _LONGEST_THREAD = 200
 
@@ -25,18 +26,24 @@ def copy_groups(docs: Any, n_jobs: int | None = None) -> np.ndarray:
     family of edits is a template, or a chain of ordinary texts, and is not joined at all.
     """
     if sp.issparse(docs):
-        words, firsts = hash_rows(docs), _first_rows(identical_groups(docs))
-    else:
-        docs = list(docs)
-        words = hash_texts(docs, n_jobs)
-        firsts = _first_rows(words.fingerprints)
-        wordless = np.flatnonzero(np.diff(words.starts) == 0)
-        firsts[wordless] = wordless[_first_rows(identical_groups([docs[row] for row in wordless]))]
+        return _groups(hash_rows(docs), first_rows(identical_groups(docs)), None, n_jobs)
+    texts = list(docs)
+    # What is quoted stands as a document too, so that its replies meet even where it is not in the corpus.
+    quotes = dict.fromkeys(read_message(text).quote for text in texts if may_quote(text))
+    n_docs, texts = len(texts), texts + list(quotes)
+    words = hash_texts(texts, n_jobs)
+    firsts, wordless = first_rows(words.fingerprints), np.flatnonzero(np.diff(words.starts) == 0)
+    firsts[wordless] = wordless[first_rows(identical_groups([texts[row] for row in wordless]))]
+    return _groups(words, firsts, texts, n_jobs)[:n_docs]
+
+
+def _groups(words: Words, firsts: np.ndarray, texts: list[str] | None, n_jobs: int | None) -> np.ndarray:
+    """`firsts` names the first document that is equal to each."""
     lengths = np.diff(words.starts)
     rows = np.flatnonzero((firsts == np.arange(len(firsts))) & (lengths > 0))
     # Shortest first, so that a message leads the lists of its shingles, where all that quote it will look.
     rows = rows[lengths[rows].argsort(kind="stable")]
-    pairs = near_copies(words, rows, np.zeros(len(firsts), np.int64), len(rows), n_jobs)
+    pairs = near_copies(words, rows, Scope.of(len(rows)), n_jobs)
 
     limit = most_copies(len(rows))
     limits = np.full(len(pairs.rows), limit)
@@ -44,21 +51,15 @@ def copy_groups(docs: Any, n_jobs: int | None = None) -> np.ndarray:
         edits = (pairs.kinds >= LIGHT_EDIT) & (pairs.kinds <= kind)
         families = _join(len(firsts), pairs.rows[edits], pairs.others[edits], limits[edits] + len(rows))
         limits[(pairs.kinds == kind) & (np.bincount(families)[families[pairs.rows]] > limit)] = 0
-    if not sp.issparse(docs):
+    if texts is not None:
         # Many texts may hold a footer as well as a message. Only the marks of a reply tell the two apart.
-        quotes = np.flatnonzero(pairs.kinds == QUOTE)
-        replies = [pair for pair in quotes.tolist() if looks_like_reply(docs[pairs.rows[pair]])]
-        limits[replies] = _LONGEST_THREAD
+        quotes = np.flatnonzero(pairs.kinds == QUOTE).tolist()
+        replies = [pair for pair in quotes if looks_like_reply(texts[pairs.rows[pair]])]
+        limits[replies] = max(limit, min(len(rows) // 2, _LONGEST_THREAD))
     held = np.where(pairs.kinds < LIGHT_EDIT, lengths[pairs.others], 0)
     order = np.lexsort((-pairs.scores, -held, pairs.kinds))
     groups = _join(len(firsts), pairs.rows[order], pairs.others[order], limits[order])
-    return np.unique(_first_rows(groups[firsts]), return_inverse=True)[1]
-
-
-def _first_rows(keys: np.ndarray) -> np.ndarray:
-    """For each row, the first with its key."""
-    _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts[numbers]
+    return np.unique(first_rows(groups[firsts]), return_inverse=True)[1]
 
 
 def _join(n_docs: int, rows: np.ndarray, others: np.ndarray, limits: np.ndarray) -> np.ndarray:

@@ -17,9 +17,10 @@ from textkin.runtime.threads import spans, thread_count
 from textkin.search.edit_search import edit_search
 from textkin.search.forest import forest_searches
 from textkin.search.recall import Found, widen
+from textkin.search.repeats import find_repeats
+from textkin.search.scope import Scope, first_equal
 from textkin.text.inputs import as_texts, is_text
 
-EDIT_THRESHOLD = 0.8
 MEASURE_THRESHOLD = 0.9
 
 MOST_EXACT = 20_000
@@ -56,38 +57,51 @@ def duplicates(
     exact: bool = False,
     n_jobs: int | None = None,
 ) -> Duplicates:
-    """Go through the documents in order, and keep each one unless a kept one is within the threshold.
+    """Go through the documents in order, and keep each one unless it repeats a kept one.
+
+    By default a text is a duplicate only if it is safe to delete unread: it differs in nothing that could
+    matter. Its score is 1. A `threshold` asks instead for the edit score to reach it, and a `measure` for that
+    measure to. A matrix or a `vectorizer` implies cosine. A measure's threshold is in its own units; the
+    default is 0.9 for a similarity of at most 1, and other measures need one.
 
     A duplicate points at the closest earlier kept document, the lower row on a tie, so there are no chains.
-    Texts are compared by the edit score, at 0.8 by default, unless a measure is named. A matrix or a
-    `vectorizer` implies cosine. A measure's threshold is in its own units; the default is 0.9 for a
-    similarity of at most 1, and other measures need one.
 
-    Unless `exact`, a document in a large corpus is compared with only some of its lookalikes. The share of
-    duplicates found is then measured on a sample, held to 0.95 or more, logged, and given as `recall`.
+    With a threshold or measure, and unless `exact`, a document in a large corpus is compared with only its
+    likeliest matches. The share of duplicates found is then measured on a sample, held to 0.95 or more,
+    logged, and given as `recall`.
 
     A text without terms, such as ":-)", duplicates only an equal text. Empty texts are all kept.
     """
     docs = unwrap(docs)
-    texts = as_texts(docs) if is_text(docs) else None
-    if texts is not None and measure is None and vectorizer is None:
-        if n_jobs is not None:
-            thread_count(n_jobs)
-        threshold = check_number("threshold", EDIT_THRESHOLD if threshold is None else threshold, 0.01, 1)
-        found, recall, blank = edit_search(texts, threshold, exact, n_jobs)
+    docs = as_texts(docs) if is_text(docs) else docs
+    if n_jobs is not None:
+        thread_count(n_jobs)
+    scope = Scope.of(docs.shape[0] if hasattr(docs, "shape") else len(docs))
+    if is_text(docs) and threshold is None and measure is None and vectorizer is None:
+        targets = find_repeats(docs, scope, None, n_jobs).duplicate_of
+        return Duplicates(targets, np.where(targets < 0, np.nan, 1.0))
+    return duplicates_by_score(docs, scope, threshold, measure, vectorizer, exact, n_jobs)
+
+
+def duplicates_by_score(
+    docs: Any, scope: Scope, threshold: float | None, measure: Any, vectorizer: Any, exact: bool, n_jobs: int | None
+) -> Duplicates:  # fmt: skip
+    """`docs` is a list of strings or a matrix."""
+    if is_text(docs) and measure is None and vectorizer is None:
+        threshold = check_number("threshold", threshold, 0.01, 1)
+        found, recall, blank = edit_search(docs, scope, threshold, exact, n_jobs)
         perfect: float | None = 1.0
     else:
         measure = get_measure("cosine" if measure is None else measure)
         threshold = _threshold_for(measure, threshold)
-        points = fit_points(docs if texts is None else texts, measure, vectorizer, n_jobs)
-        found, recall = _under_measure(points, threshold, exact)
+        points = fit_points(docs, measure, vectorizer, n_jobs)
+        found, recall = _in_scope(points, scope, threshold, exact)
         blank, perfect = points.blank, measure.to_distance(0.0) if measure.has_distance else None
-    if texts is not None and perfect is not None:
-        first_rows: dict[str, int] = {}
-        for row in np.flatnonzero(blank).tolist():
-            text = " ".join(texts[row].casefold().split())
-            if text and first_rows.setdefault(text, row) < row:
-                found.targets[row], found.scores[row] = first_rows[text], perfect
+    if is_text(docs) and perfect is not None:
+        rows = np.array([row for row in np.flatnonzero(blank) if docs[row].strip()], np.int64)
+        firsts = rows[first_equal((scope.blocks[row], *docs[row].casefold().split()) for row in rows)]
+        later = (firsts < np.minimum(rows, scope.n_targets)) & (rows >= scope.first_checked)
+        found.targets[rows[later]], found.scores[rows[later]] = firsts[later], perfect
     result = Duplicates(found.targets, found.scores)
     result.recall = recall
     return result
@@ -101,6 +115,25 @@ def _threshold_for(measure: Measure, threshold: float | None) -> float:
             f"{measure} has no default threshold; give one in its own units, or use another measure"
         )
     return MEASURE_THRESHOLD
+
+
+def _in_scope(points: Points, scope: Scope, threshold: float, exact: bool) -> tuple[Found, float]:
+    """Search block by block. The recall is the lowest of any block."""
+    found, recall = Found.nothing(len(points)), 1.0
+    order = scope.blocks.argsort(kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(scope.blocks[order])) + 1):
+        if scope.n_targets < len(points):
+            rows = rows[~points.blank[rows]]
+            _point_at_closest(
+                points, rows[rows >= scope.n_targets], rows[rows < scope.n_targets], threshold, found
+            )
+        elif len(rows) > 1:
+            own, own_recall = _under_measure(
+                points if len(rows) == len(points) else points[rows], threshold, exact
+            )
+            found.targets[rows] = np.where(own.targets < 0, -1, rows[own.targets])
+            found.scores[rows], recall = own.scores, min(recall, own_recall)
+    return found, recall
 
 
 def _under_measure(points: Points, threshold: float, exact: bool) -> tuple[Found, float]:
@@ -145,9 +178,15 @@ def _exact_search(points: Points, threshold: float) -> Found:
     is_kept, usable = np.ones(len(points), bool), np.flatnonzero(~points.blank)
     kept = keep(usable)
     found = Found.nothing(len(points))
-    if len(kept) < len(usable):
-        left, right, scores = matches(np.setdiff1d(usable, kept, assume_unique=True), kept)
+    _point_at_closest(points, np.setdiff1d(usable, kept, assume_unique=True), kept, threshold, found)
+    return found
+
+
+def _point_at_closest(
+    points: Points, rows: np.ndarray, kept: np.ndarray, threshold: float, found: Found
+) -> None:
+    if len(rows) and len(kept):
+        left, right, scores = _matches(points, rows, kept, threshold)
         order = np.lexsort((right, -points.measure.closeness(scores), left))
         best = order[np.unique(left[order], return_index=True)[1]]
         found.targets[left[best]], found.scores[left[best]] = right[best], scores[best]
-    return found

@@ -25,6 +25,7 @@ from textkin.search.edits import (
     most_typos,
 )
 from textkin.search.recall import Found, widen
+from textkin.search.scope import Scope, first_equal
 from textkin.search.wording import DECISIVE, Runs, Wording, read_wording, tally
 
 MOST_EXACT = 2_000
@@ -62,23 +63,21 @@ class _Lists(NamedTuple):
 
 
 def edit_search(
-    texts: list[str], threshold: float, exact: bool, n_jobs: int | None
+    texts: list[str], scope: Scope, threshold: float, exact: bool, n_jobs: int | None
 ) -> tuple[Found, float, np.ndarray]:
     """Each text's best earlier kept text within the threshold; the recall; and which texts are blank."""
     wording = read_wording(texts, n_jobs)
     budgets = (wording.worths + _ROUNDING) * ((1 - threshold) / threshold + _ROUNDING)
     lists = _make_lists(wording, budgets, n_jobs)
     alignment = Alignment.for_length(int(np.diff(wording.starts).max(initial=0)))
-    first_rows: dict[str, int] = {}
-    twins = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], np.int64)
+    firsts = first_equal(zip(scope.blocks.tolist(), texts, strict=True))
 
     def settle(rows: np.ndarray, limit: int, keeps: bool) -> Found:
         found = Found.nothing(len(texts))
         lists.tried_by.fill(-1)
         for start, stop in spans(len(rows), max(16, _BLOCK * MOST_CANDIDATES // limit)):
-            _assign(
-                rows[start:stop], limit, keeps, wording, lists, alignment, twins, budgets, threshold, found
-            )
+            docs = rows[start:stop]
+            _assign(docs, scope, limit, keeps, wording, lists, alignment, firsts, budgets, threshold, found)
         return found
 
     def attempts() -> Iterator[Found]:
@@ -200,24 +199,27 @@ def _fetch_ahead(lists: Any, first: int, stop: int) -> None:
 
 @kernel
 def _assign(
-    docs: Any, limit: int, keeps: bool, wording: Any, lists: Any, alignment: Any, twins: Any, budgets: Any,
-    threshold: float, found: Any,
+    docs: Any, scope: Any, limit: int, keeps: bool, wording: Any, lists: Any, alignment: Any, firsts: Any,
+    budgets: Any, threshold: float, found: Any,
 ) -> None:  # fmt: skip
     """Match each text with the earlier ones in the lists. If `keeps`, one without a match joins the lists."""
     targets, scores = found.targets, found.scores
     for doc in docs:
         if not wording.worths[doc]:
             continue
-        target, best, crowded, twin = -1, threshold - _ROUNDING, False, twins[doc]
-        if twin < doc:  # so that no limit can part exact copies
-            target, best = (twin, 1.0) if targets[twin] < 0 else (targets[twin], scores[twin])
+        target, best, crowded, equal = -1, threshold - _ROUNDING, False, firsts[doc]
+        is_checked = doc >= scope.first_checked
+        if equal < doc and not is_checked:
+            continue
+        if equal < min(doc, scope.n_targets):  # so that no limit can part exact copies
+            target, best = (equal, 1.0) if targets[equal] < 0 else (targets[equal], scores[equal])
         entries = range(lists.entry_starts[doc], lists.entry_starts[doc + 1])
         _fetch_ahead(lists, entries.start, entries.stop)
         typos = _typos_within(budgets[doc], wording.starts[doc + 1] - wording.starts[doc] - 1)
         for common in (False, True):  # rare pairs first, as a duplicate most likely shares one
             effort = _SKIPS_PER_CANDIDATE * limit + 16 * len(entries)
             for entry in entries:
-                if lists.common[entry] != common:
+                if lists.common[entry] != common or not is_checked:
                     continue
                 pair, kind = lists.pairs[entry], 1 - lists.signs[entry]
                 first, at = lists.bounds[pair, kind, 0], lists.bounds[pair, kind, 1]
@@ -227,7 +229,11 @@ def _assign(
                     prefetch(lists.folded, _FOLDED_WORDS * lists.members[max(first, at - _AHEAD)])
                     if _least_cost(lists.folded, _FOLDED_WORDS, doc, other, typos) > budgets[doc]:
                         continue
-                    if other >= doc or lists.tried_by[other] == doc:
+                    if (
+                        other >= doc
+                        or lists.tried_by[other] == doc
+                        or scope.blocks[other] != scope.blocks[doc]
+                    ):
                         continue
                     lists.tried_by[other] = doc
                     budget = min(budgets[doc], budgets[other])
@@ -242,6 +248,8 @@ def _assign(
         if target >= 0 or not keeps:
             continue
         found.unsure[doc] = crowded
+        if doc >= scope.n_targets:
+            continue
         for entry in entries:
             for kind in range(1 + lists.signs[entry]):
                 bounds = lists.bounds[lists.pairs[entry], kind]

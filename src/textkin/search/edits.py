@@ -55,7 +55,7 @@ def edit_score(wording: Any, doc: int, other: int, alignment: Any) -> float:
     a = wording.words[first : wording.starts[doc + 1] - 1]
     b = wording.words[other_first : wording.starts[other + 1] - 1]
     left, right = alignment.left[: len(a)], alignment.right[: len(b)]
-    if not _align(a, b, left, right, alignment.heads, alignment.following):
+    if not align(a, b, left, right, alignment.heads, alignment.following):
         return 0.0
 
     cost, typos, last = 0.0, most_typos(min(len(a), len(b))), -1
@@ -82,7 +82,7 @@ def edit_score(wording: Any, doc: int, other: int, alignment: Any) -> float:
 
 
 @inlined
-def _align(a: Any, b: Any, left: Any, right: Any, heads: Any, following: Any) -> bool:
+def align(a: Any, b: Any, left: Any, right: Any, heads: Any, following: Any) -> bool:
     """Pair the common start and end, then long runs, then runs of two words or more. False if none."""
     for i in range(len(a)):
         left[i] = -1

@@ -14,6 +14,7 @@ import numpy as np
 from textkin.engine.intrinsics import count_bits, prefetch
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
+from textkin.search.scope import Scope
 from textkin.search.shingles import Words, index_shingles, is_common, mix, spacing
 
 QUOTE, EXTENSION, LIGHT_EDIT, OVERLAP, UNRELATED = range(5)
@@ -22,9 +23,10 @@ QUOTE, EXTENSION, LIGHT_EDIT, OVERLAP, UNRELATED = range(5)
 _SHORTEST_QUOTE = 10
 _LONGEST_FIELD = 4  # words in a row that a template's blank may take
 _CANDIDATES, _WITH_RARE_VOTES = 8, 5  # ranked apart, or the texts under one footer would crowd out a copy
-_VOTES, _FEWEST_VOTES = 512, 3  # cast by a document's common shingles together, and by each
+# A common shingle votes this often, over the square of the text's length: a long text has rare ones too.
+_REACH, _FEWEST_VOTES, _MOST_VOTES = 20_000, 2, 48
 _WIDESPREAD = 16
-_LEAST_VOTES = 0.1  # as a share of those that a text held whole would get
+_LEAST_VOTES = 0.18  # as a share of those that a text held whole would get
 _BLOCK, _MOST_BLOCKS = 4096, 256
 
 
@@ -43,59 +45,41 @@ def most_copies(n_docs: int) -> int:
     return min(max(n_docs // 12, 10), 25)
 
 
-def near_copies(
-    words: Words, rows: np.ndarray, blocks: np.ndarray, n_targets: int, n_jobs: int | None
-) -> NearCopies:
-    """For each of `rows`, its closest near copies among those before it and in the first `n_targets`.
+def near_copies(words: Words, rows: np.ndarray, scope: Scope, n_jobs: int | None) -> NearCopies:
+    """For each of `rows`, its closest near copies among those before it.
 
-    The rows must have words, and no two of one block the same. Only rows of one block are compared.
+    The rows must have words, and no two of one block the same. `scope` is for these rows alone.
     """
-    starts, lengths = words.starts[rows], np.diff(words.starts)[rows].astype(np.int32)
+    blocks, first_checked, n_targets = scope
+    starts, lengths = words.starts[rows], np.diff(words.starts)[rows]
     letters, limit = words.letters[rows], most_copies(len(rows))
     index = index_shingles(words, rows, blocks, limit, n_jobs)
     table_size = 4 << int(lengths.max(initial=0) + 1).bit_length()
 
     def search(span: tuple[int, int]) -> tuple[np.ndarray, ...]:
-        first, stop = span
-        candidates = np.full((stop - first, _CANDIDATES), -1, np.int32)
-        rare_votes, scores = np.zeros((2, *candidates.shape), np.float32)
+        first, stop = (first_checked + end for end in span)
+        candidates = np.full((stop - first, _CANDIDATES), -1)
+        rare_votes, ranks = np.zeros((2, *candidates.shape), np.float32)
         votes, met = np.zeros((stop, 3), np.int32), np.empty(stop + 1, np.int32)
-        _vote(first, n_targets, limit, *index[:4], lengths, votes, met, candidates, rare_votes, scores)
+        _vote(first, n_targets, limit, *index[:4], lengths, votes, met, candidates, rare_votes, ranks)
         docs, places = np.nonzero(candidates >= 0)
         docs, others, rare_votes = docs + first, candidates[docs, places], rare_votes[docs, places]
         kinds, scores = np.empty(len(docs), np.uint8), np.empty(len(docs))
         table = np.zeros(table_size, np.uint64)
-        _compare(
-            docs,
-            others,
-            rare_votes,
-            words.hashes,
-            starts,
-            lengths,
-            letters,
-            index.stock,
-            table,
-            kinds,
-            scores,
-        )
-        near = (kinds != UNRELATED) & (blocks[rows[docs]] == blocks[rows[others]])
+        texts = words.hashes, starts, lengths, letters, index.stock
+        _compare(docs, others, rare_votes, *texts, table, kinds, scores)
+        near = (kinds != UNRELATED) & (blocks[docs] == blocks[others])
         return rows[docs[near]], rows[others[near]], kinds[near], scores[near]
 
-    found = run_blocks(search, spans(len(rows), max(_BLOCK, len(rows) // _MOST_BLOCKS)) or [(0, 0)], n_jobs)
+    size = max(_BLOCK, len(rows) // _MOST_BLOCKS)
+    found = run_blocks(search, spans(len(rows) - first_checked, size) or [(0, 0)], n_jobs)
     return NearCopies(*map(np.concatenate, zip(*found, strict=True)))
 
 
 @inlined
 def _kind(
-    shorter: int,
-    longer: int,
-    shared: int,
-    distinctive: float,
-    stock: float,
-    gap: int,
-    is_whole: bool,
-    flips: int,
-) -> int:
+    shorter: int, longer: int, shared: int, distinctive: float, stock: float, gap: int, is_whole: bool, flips: int
+) -> int:  # fmt: skip
     """All in words. `stock` is about how many of the longer text's own are common, as a signature's are.
 
     `gap` is the shorter text's longest run of unshared words, and `flips` compares the texts' `letters`.
@@ -109,7 +93,8 @@ def _kind(
     is_typo = added <= 1 and flips <= 2 and shorter >= 2
     if is_typo or distinctive >= 6 * added:
         return LIGHT_EDIT
-    is_mostly_shared = distinctive >= added + 4
+    # A short text needs less: one word changed in five, or added to three.
+    is_mostly_shared = distinctive >= (added + 4 if added > 1 else 3 + missing)
     is_mostly_held = distinctive >= 3 * missing + _SHORTEST_QUOTE
     is_one_template = (
         gap <= _LONGEST_FIELD and shared >= 3 * added + _SHORTEST_QUOTE and added <= 2 * missing + 2
@@ -129,11 +114,14 @@ def _vote(
     for row in range(len(candidates)):
         doc, n_met = first + row, 0
         for entry in range(list_starts[doc], list_ends[doc]):
-            prefetch(postings, np.int64(lists[min(entry + 8, list_ends[doc] - 1)]))
-            start, spread, most = np.int64(lists[entry]), 0, limit
+            ahead = np.int64(lists[min(entry + 8, list_ends[doc] - 1)])
+            for offset in (0, limit, _WIDESPREAD * limit):
+                prefetch(postings, ahead + offset)
+            start: Any = np.int64(lists[entry])
+            spread, most = 0, limit
             if is_common(postings, start, limit):
                 spread = 1 + is_common(postings, start, _WIDESPREAD * limit)
-                most = max(_FEWEST_VOTES, _VOTES // (list_ends[doc] - list_starts[doc]))
+                most = min(max(_REACH // lengths[doc] ** 2, _FEWEST_VOTES), _MOST_VOTES)
             for at in range(start, start + most):
                 other = np.int64(np.uint32(postings[at]))
                 if other >= min(doc, n_targets):  # every list reaches the document itself
@@ -177,10 +165,10 @@ def _compare(
 ) -> None:  # fmt: skip
     tabled, stamp, mask = -1, np.uint64(0), np.uint64(0)
     for pair in range(len(docs)):
-        long, short = np.int64(docs[pair]), np.int64(others[pair])
+        long, short = docs[pair], others[pair]
         if lengths[short] > lengths[long]:
             long, short = short, long
-        shorter, longer = np.int64(lengths[short]), np.int64(lengths[long])
+        shorter, longer = lengths[short], lengths[long]
         if long != tabled:
             tabled, stamp, mask = long, stamp + np.uint64(2**32), np.uint64(3)
             while mask < 4 * longer:

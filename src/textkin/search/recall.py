@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textkin.errors import option
+
 LEAST_RECALL = 0.95
 
 _MISSES_TO_SEE = 8  # a sample is large enough if it would hold this many misses at the least recall
@@ -47,11 +49,14 @@ def widen(
         recall, lowest = (1 - n * scale / max(n * scale + n_found, 1) for n in (misses, most_misses))
         if lowest >= LEAST_RECALL:
             log.info(
-                "Kept without trying all of their lookalikes: %s of %s. Trying all for %s of them puts the "
-                "share of duplicates found at %.3f; --exact tries all.",
-                *(f"{len(rows):,}" for rows in (unsure, found.unsure, sample)),
-                recall,
+                "To save time, not every pair was compared. A full check of %s documents suggests that this "
+                "found about %s of the duplicates. Use %s to compare every pair.",
+                f"{len(sample):,}",
+                f"{math.floor(1000 * recall) / 10:g}%",
+                option("exact", True),
             )
             return found, float(recall)
-        log.info("A sample shows that too many duplicates may have been missed; searching more widely.")
+        log.info(
+            "A spot check shows that the quick search may have missed duplicates; searching more widely."
+        )
     return found, 1.0

@@ -11,6 +11,8 @@ import scipy.sparse as sp
 
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
+from textkin.search.messages import without_courtesies
+from textkin.text.language import WordRules
 from textkin.text.scan import scan
 from textkin.text.scripts import CHARACTERS
 
@@ -21,6 +23,8 @@ _WORDS_PER_WINDOW, _WIDEST_WINDOW = 16, 12
 _BATCH_CHARACTERS = 1 << 24  # the tokeniser's ids take twice the memory of the hashes, so few are held
 _BLOCK = 4096
 _FEWEST_ENTRIES = 8
+# Thai, Lao, Myanmar, Khmer and kana, by the first two bytes of a letter.
+_UNSPACED_ALPHABETS = [*range(0xE0B8, 0xE0BC), *range(0xE180, 0xE183), 0xE19E, 0xE19F, *range(0xE381, 0xE384)]
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -48,14 +52,21 @@ class ShingleIndex(NamedTuple):
     """About how many of each document's words lie in common shingles: those of over `limit` documents."""
 
 
-def hash_texts(texts: list[str], n_jobs: int | None) -> Words:
+def hash_texts(texts: list[str], n_jobs: int | None, rules: WordRules | None = None) -> Words:
+    """Courtesies are left out, and so is what `rules` ignore."""
     ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
     cuts = np.flatnonzero(np.diff(ends // _BATCH_CHARACTERS)) + 1
     parts = []
     for first, stop in pairwise([0, *cuts.tolist(), len(texts)]):
-        blocks, terms = scan(texts[first:stop], CHARACTERS, n_jobs)
-        codes = np.empty((len(terms.bounds), 2), np.uint64)
+        # Turkish I is the capital of ı, but folds to i.
+        batch = [without_courtesies(text).replace("ı", "i") for text in texts[first:stop]]
+        blocks, terms = (rules.scan if rules else scan)(batch, CHARACTERS, n_jobs)
+        codes = np.zeros((len(terms.bounds) + 1, 3), np.uint64)  # the last is for words that were removed
         _hash_terms(terms.data, terms.bounds, codes)
+        first_bytes = (
+            terms.data[terms.bounds[:, 0]].astype(np.int64) << 8 | terms.data[terms.bounds[:, 0] + 1]
+        )
+        codes[:-1, 2] = np.isin(first_bytes, _UNSPACED_ALPHABETS)
         own = [(block.ids, block.doc_starts, codes.take(block.lookup, axis=0)) for block in blocks]
         parts += run_blocks(lambda block: _hash_block(*block), own, n_jobs)
     return _joined(parts)
@@ -75,16 +86,17 @@ def hash_rows(matrix: sp.csr_array) -> Words:
         columns, values = block.indices[used], block.data[used].astype(np.float64).view(np.uint64)
         code = mix(mix(np.uint64(1), columns.astype(np.uint64)), values * is_dense[columns])
         starts = np.r_[0, (sizes * (sizes >= _FEWEST_ENTRIES)).cumsum()]
-        codes = np.column_stack([mix(code, np.uint64(0)), code])
+        codes = np.column_stack([mix(code, np.uint64(0)), code, np.zeros_like(code)])
         parts.append(_hash_block(np.arange(len(code), dtype=np.uint32), starts, codes))
     return _joined(parts)
 
 
 def _hash_block(ids: np.ndarray, starts: np.ndarray, codes: np.ndarray) -> Words:
+    """`codes` has for each id a hash, its letters' bits, and whether it is a letter of an unspaced alphabet."""
     fingerprints, letters = np.empty((2, len(starts) - 1), np.uint64)
-    words = Words(np.empty(len(ids), np.uint16), starts.astype(np.int64), fingerprints, letters)
-    _hash_documents(ids, codes, *words)
-    return words
+    hashes, starts = np.empty(len(ids), np.uint16), starts.astype(np.int64)
+    _hash_documents(ids, codes, hashes, starts, fingerprints, letters)
+    return Words(hashes[: starts[-1]], starts, fingerprints, letters)
 
 
 def _joined(parts: list[Words]) -> Words:
@@ -151,13 +163,24 @@ def _hash_terms(data: Any, bounds: Any, codes: Any) -> None:
 
 @kernel
 def _hash_documents(ids: Any, codes: Any, hashes: Any, starts: Any, fingerprints: Any, letters: Any) -> None:
+    """Any two texts share most short runs of letters, so unspaced ones are cut into words of about four.
+
+    A cut depends only on the two letters before it, and so falls alike in every copy of a passage.
+    """
+    size = at = 0
     for doc in range(len(fingerprints)):
-        fingerprint = parity = np.uint64(0)
-        for at in range(starts[doc], starts[doc + 1]):
-            code = codes[ids[at], 0]
-            hashes[at] = code >> np.uint64(48)
+        fingerprint = parity = word = previous = np.uint64(0)
+        while at < starts[doc + 1]:
+            code, is_letter = codes[ids[at], 0], codes[ids[at], 2]
             fingerprint = (fingerprint ^ (fingerprint >> np.uint64(32))) * _MIX + code
             parity ^= codes[ids[at], 1]
+            size += not (is_letter and word)
+            word = mix(word, code) if is_letter else code
+            hashes[size - 1] = word >> np.uint64(48)
+            if not is_letter or mix(previous * _MIX, code) >> np.uint64(62) == 0:
+                word = np.uint64(0)
+            previous, at = code, at + 1
+        starts[doc + 1] = size
         fingerprints[doc], letters[doc] = fingerprint, parity
 
 
@@ -171,7 +194,7 @@ def _sample(
     """
     size, high = 0, np.uint64(0xFFFFFFFF00000000)
     for doc in range(first, stop):
-        start, salt, before = starts[rows[doc]], np.uint64(salts[rows[doc]]) * _MIX, size
+        start, salt, before = starts[rows[doc]], np.uint64(salts[doc]) * _MIX, size
         length = starts[rows[doc] + 1] - start
         run = np.uint64(hashes[start])
         for at in range(length):  # a word with its two neighbours; past either end stands 0
