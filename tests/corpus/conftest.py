@@ -1,5 +1,7 @@
 import pytest
 
+from textkin.corpus import rows
+
 
 @pytest.fixture
 def save(tmp_path):
@@ -12,3 +14,11 @@ def save(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(params=["small", "large"])
+def both_parsers(request, monkeypatch):
+    """Large CSV files go through polars, from the line after the header."""
+    if request.param == "large":
+        monkeypatch.setattr(rows, "_LARGE_BYTES", 0)
+        monkeypatch.setattr(rows, "_HEADER_BYTES", 1)

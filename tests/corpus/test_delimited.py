@@ -6,6 +6,7 @@ import lzma
 import random
 import subprocess
 import sys
+from compression import zstd
 
 import pytest
 
@@ -50,13 +51,10 @@ UNTIDY = {
     "gzip": gzip.compress(table().encode()),
     "bzip2": bz2.compress(table().encode()),
     "xz": lzma.compress(table().encode()),
+    "zstd": zstd.compress(table().encode()),
+    "single quotes": table(quotechar="'"),
+    "all in single quotes": table(quotechar="'", quoting=csv.QUOTE_ALL),
 }
-
-
-@pytest.fixture(params=["small", "large"])
-def both_parsers(request, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr(row_reader, "_LARGE_BYTES", 0)
 
 
 @pytest.mark.parametrize("form", UNTIDY)
@@ -176,7 +174,7 @@ def test_encoding_can_be_named(save):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_random_tables_read_back_as_the_csv_module_wrote_them(save, separator, both_parsers):
     rng = random.Random(0)
-    pieces = ["word", "other words", " ", ",", ";", "\t", '"', '""', "\n", "\r\n", "\\", "'"]
+    pieces = ["word", "other words", " ", ",", ";", "\t", '"', '""', "\n", "\r\n", "\\", "it's"]
     for _ in range(60):
         rows = [
             [f"r{row}", *("".join(rng.choices(pieces, k=rng.randrange(5))) for _ in "ab")] for row in range(6)

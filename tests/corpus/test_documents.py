@@ -87,7 +87,7 @@ def test_word(save):
 
 def test_mailbox(tmp_path):
     with_file = message("Café", "From here on\nall is well")
-    with_file.add_alternative("<p>the same in HTML</p>", subtype="html")
+    with_file.add_alternative("<p>From here on<br>all is well</p>", subtype="html")
     with_file.add_attachment("attached words", filename="a.txt")
     others = (
         message("Page", "<p>Привет</p>", subtype="html", charset="koi8-r", cte="base64"),

@@ -9,7 +9,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 import textkin as tk
-from textkin.corpus import check_destination, check_output, keep_columns, replacing, workbooks, write_table
+from textkin.corpus import check_destination, check_output, keep_columns, replacing, write_table, xlsx
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "{=1}", "<r><t>x</t></r>", "http://example.org"]
 FRAME = pl.DataFrame({"id": ["007", "8"], "text": ['é, "b"\nc', "d\te"], "labels": [["x", "y,z"], []]})
@@ -81,7 +81,7 @@ def test_formulas_stay_text_in_xlsx(tmp_path):
 
 
 def test_xlsx_limits_lose_nothing(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(workbooks, "SHEET_ROWS", 3)
+    monkeypatch.setattr(xlsx, "SHEET_ROWS", 3)
     texts = ["ab" * 40_000, "short", "😀" * 20_000]
     write_table(pl.DataFrame({"text": texts}), path := tmp_path / "t.xlsx")
     rows = [row for sheet in sheets(path) for row in sheet[1:]]

@@ -70,9 +70,9 @@ def test_a_small_file_that_unpacks_hugely_is_refused(name, read, tmp_path, monke
         read(path)
 
 
-def test_damaged_files_give_a_corpus_or_one_line(read, save):
+def test_damaged_files_give_a_corpus_or_one_line(read, save, capfd):
     TYPED.write_parquet(file := io.BytesIO(), compression="uncompressed")
-    rng, n_read = random.Random(0), 0
+    rng, n_read = random.Random(1), 0
     for _ in range(int(os.environ.get("FUZZ_ROUNDS", 300))):
         data = bytearray(file.getvalue())
         for _ in range(2):
@@ -85,6 +85,15 @@ def test_damaged_files_give_a_corpus_or_one_line(read, save):
             n_read += 1
             assert len(corpus.texts) == len(corpus.ids) == corpus.columns.height
     assert n_read > 10
+    assert "panicked" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(("name", "write"), [("t.feather", "write_ipc"), ("data", "write_ipc_stream")])
+def test_arrow_files(name, write, read, tmp_path, save):
+    getattr(TYPED, write)(tmp_path / name, compression="zstd")
+    assert_frame_equal(read(tmp_path / name).columns, TYPED)
+    with pytest.raises(tk.InputError, match="not a readable Arrow file"):
+        read(save(name, (tmp_path / name).read_bytes()[:-200]))
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 import textkin as tk
 from textkin.api import predict as predictions
 from textkin.cli import main
-from textkin.corpus import keep_columns, output, pieces, raw, rows, write_table
+from textkin.corpus import charsets, keep_columns, output, pieces, raw, rows, write_table
 from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.reader import read_batches
 from textkin.store.models import read_model
@@ -26,8 +26,9 @@ WORDS = ["parcel", "late", "café", 'a "b"', "x,y", "two\nlines", "refund", "car
 def shrink(patch, n_bytes):
     """Make a file of a few kilobytes behave as one of many megabytes."""
     patch.setattr(raw, "BLOCK_BYTES", n_bytes)
-    patch.setattr(raw, "_EVIDENCE_BYTES", n_bytes)
+    patch.setattr(charsets, "_EVIDENCE_BYTES", n_bytes)
     patch.setattr(rows, "_LARGE_BYTES", 0)
+    patch.setattr(rows, "_HEADER_BYTES", 1)
     patch.setattr(pieces, "HELD_BYTES", n_bytes)
     patch.setattr(output, "HELD_BYTES", n_bytes)
     patch.setattr(pieces, "_PARTITION_ROWS", max(n_bytes // 40, 16))

@@ -1,6 +1,7 @@
 from .destination import check_destination as check_destination
 from .destination import replacing as replacing
 from .formats import FORMATS as FORMATS
+from .originals import passing_through as passing_through
 from .output import check_output as check_output
 from .output import keep_columns as keep_columns
 from .output import write_table as write_table

@@ -10,12 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from textkin.corpus.cells import as_text, column_of
+from textkin.corpus.cells import as_type, column_of, common_type
 from textkin.corpus.documents import read_documents
 from textkin.corpus.folders import File
 from textkin.corpus.formats import DOCUMENT_FORMATS, TABLE_FORMATS, named_format
 from textkin.corpus.limits import Allowance, ExpansionError, check_table
 from textkin.corpus.names import LABEL_NAMES, name_key
+from textkin.corpus.originals import ORIGINAL
 from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.table import Request, Skipped, Table
 from textkin.errors import InputError
@@ -136,8 +137,9 @@ def stack_tables(named: Sequence[tuple[str, Table]], skipped: Skipped, spool: Sp
         return _conformed(frame, types).hstack(own)
 
     stacked = Table(spool.join([rows.map(partial(complete, at)) for at, rows in enumerate(tables)]), skipped)
+    stacked.errors = {error for _, table in named for error in table.errors}
     if not labelled:
-        stacked.files = {name: rows.columns for name, rows in zip(names, tables, strict=True)}
+        stacked.parts = {name: rows.columns for name, rows in zip(names, tables, strict=True)}
     return stacked
 
 
@@ -147,18 +149,20 @@ def stack_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _shared_types(tables: Sequence[Pieces], spool: Spool) -> dict[str, Any]:
-    """All the columns. One whose type differs between tables becomes text."""
+    """All the columns. Each has the type that holds its cells from every table."""
     types: dict[str, Any] = {}
     for name, dtype in (column for table in tables for column in table.schema.items()):
-        types[name] = dtype if types.get(name, dtype) == dtype else pl.String
+        both = [dtype, types.get(name, dtype)]
+        # A float cannot hold every integer id.
+        types[name] = pl.String() if pl.Int64 in both and pl.Float64 in both else common_type(both)
     check_table(spool.in_memory(sum(table.height for table in tables), 0), len(types))
-    if any(len(table.columns) < len(types) for table in tables):
+    if any(types.keys() - {ORIGINAL, *table.columns} for table in tables):
         log.warning("The files have different columns; cells are blank where a file lacks one.")
     return types
 
 
 def _conformed(frame: pl.DataFrame, types: dict[str, Any]) -> pl.DataFrame:
-    own = {column.name: column if column.dtype == types[column.name] else as_text(column) for column in frame}
+    own = {column.name: as_type(column, types[column.name]) for column in frame}
     return pl.DataFrame(
         {
             name: own[name] if name in own else pl.Series(dtype=types[name]).clear(frame.height)

@@ -3,26 +3,28 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from itertools import islice, zip_longest
 from typing import IO
 
 import polars as pl
 
-from textkin.corpus.cells import wordiness
-from textkin.corpus.header import SAMPLE_ROWS, find_header, is_blank, known_names, name_columns
+from textkin.corpus.formulas import unguarded
+from textkin.corpus.header import SAMPLE_ROWS, find_header, is_blank, known_names
+from textkin.corpus.layout import Layout, NumberedRow
 from textkin.corpus.limits import TABLE_COLUMNS, check_table
 from textkin.corpus.names import TEXT_NAMES, name_key
-from textkin.corpus.pieces import Pieces, Spool
-from textkin.corpus.raw import line_blocks, peek, utf8_text
-from textkin.corpus.rows import LONG, NO_SEPARATOR, NumberedRow, row_frames, split_rows
-from textkin.corpus.table import Request, Skipped, Table
-from textkin.errors import InputError
+from textkin.corpus.pieces import Spool
+from textkin.corpus.raw import byte_blocks, line_blocks, peek, utf8_text
+from textkin.corpus.rows import NO_SEPARATOR, RowReader, next_line, split_rows
+from textkin.corpus.table import Request, Table
+from textkin.errors import InputError, option
 
 log = logging.getLogger("textkin")
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 2_000_000
+_SWAP = bytes.maketrans(b"'\"", b"\"'")
 
 
 def read_lines(file: IO[bytes], spool: Spool) -> Table:
@@ -40,37 +42,52 @@ def read_delimited(file: IO[bytes], request: Request, is_table: bool) -> Table:
     if separator is None and not is_table:
         first = head.lstrip().partition("\n")[0]
         if name_key(first) not in (*TEXT_NAMES, *map(name_key, wanted)):
-            log.info("Reading a document per line.")
+            log.info("Reading a document per line; %s reads a file as one.", option("format", "text"))
             return read_lines(file, spool)
     separator = separator or NO_SEPARATOR
+    if _has_single_quotes(head, separator):
+        log.info("Took ' as the quote around cells.")
+        swapped = spool.enter_context(spool.file(block.translate(_SWAP) for block in byte_blocks(file)))
+        table = _read_rows(swapped, _head(peek(swapped, _SAMPLE_BYTES + 1)), separator, request)
+        table.rows = table.rows.map(_with_quotes_swapped)
+        return table
+    return _read_rows(file, head, separator, request)
+
+
+def _read_rows(file: IO[bytes], head: str, separator: str, request: Request) -> Table:
     multiline = not (separator == "\t" and "\n" in head.rstrip() and _every_line_is_a_row(file))
-
-    sample = _sample(head, separator, multiline)
-    if not sample:
+    if not (sample := _sample(head, separator, multiline)):
         raise InputError("it is empty")
-    position = find_header([row for _, row in sample], wanted)
-    header = None if position is None else sample[position][1]
-    width = len(header) if header else Counter(len(row) for _, row in sample).most_common(1)[0][0]
-    if position:
-        log.info("Took line %d as the header and left out what is above it.", sample[position][0])
-
-    titles = _title_rows(sample) if position is None else []
-    skipped: Skipped = [(f"line {line}", "it looks like a title") for line, _ in titles]
-    first_line = sample[position or len(titles)][0]
-    frames: Iterable[pl.DataFrame]
-    frames = map(_without_blank_rows, row_frames(file, separator, multiline, width, first_line, spool))
-    if header is not None:
-        frames = _without_header_rows(frames, skipped)
-    rows = _settle_long_rows(spool.store(frames), header is not None, separator, skipped)
-    return Table(name_columns(rows, header, wanted), skipped)
+    layout = Layout(sample, request.columns, "line")
+    first_line = next_line(sample[layout.n_above - 1]) if layout.n_above else 1
+    rows = request.spool.store(
+        RowReader(layout, separator, multiline).frames(file, first_line, request.spool)
+    )
+    layout.header = layout.header and unguarded(pl.Series(layout.header, dtype=pl.String)).to_list()
+    return layout.table(rows)
 
 
-def _title_rows(sample: list[NumberedRow]) -> list[NumberedRow]:
-    """Lone cells that a blank line parts from a table with no header."""
-    for position, (line, row) in enumerate(sample):
-        if not is_blank(row[1:]):
-            return sample[:position] if position and line > sample[position - 1][0] + 1 else []
-    return []
+def _has_single_quotes(head: str, separator: str) -> bool:
+    """Whether taking ' for the quote evens out the rows, or unwraps the header or a whole column."""
+    if not re.search(rf"(?m)(?:^|{re.escape(separator)}) *'", head):
+        return False
+    double, single = (
+        [row for _, row in _sample(text, separator)]
+        for text in (head, head.translate(str.maketrans("'\"", "\"'")))
+    )
+    n_rows = min(len(double), len(single))
+    uneven = [n_rows - max(Counter(map(len, rows[:n_rows])).values(), default=0) for rows in (double, single)]
+    if uneven[0] != uneven[1] or not n_rows:
+        return uneven[1] < uneven[0] / 2
+    columns = list(zip_longest(*double[1:])) if n_rows > 3 else []
+    return any(
+        all(re.fullmatch(r"(?s) *'.*' *", cell or "") for cell in cells) for cells in (double[0], *columns)
+    )
+
+
+def _with_quotes_swapped(frame: pl.DataFrame) -> pl.DataFrame:
+    swap = {"'": '"', '"': "'"}
+    return pl.DataFrame({c.name.translate(str.maketrans(swap)): c.str.replace_many(swap) for c in frame})
 
 
 def _head(data: bytes) -> str:
@@ -130,47 +147,3 @@ def _every_line_is_a_row(file: IO[bytes]) -> bool:
     are_alike = all(count == first for count in counts)
     file.seek(start)
     return are_alike
-
-
-def _settle_long_rows(rows: Pieces, has_header: bool, separator: str, skipped: Skipped) -> Pieces:
-    """Surplus cells stay in the last column if it is the text; else their rows are reported."""
-    if n_long := sum(frame[LONG].count() for frame in rows):
-        regular = rows.spool.store(frame.filter(frame[LONG].is_null()) for frame in rows)
-        letters = [wordiness(column) for column in regular.sample().drop(LONG)]
-        if regular.height + has_header <= 1 or letters[-1] < max(letters):
-            lines = [line for frame in rows for line in frame[LONG].drop_nulls()]
-            reason = f"it has more than {len(letters)} cells; put quotes around text that holds {separator!r}"
-            if 2 * n_long >= rows.height + has_header:
-                raise InputError(f"line {lines[0]} does not fit the header: {reason}")
-            skipped += [(f"line {line}", reason) for line in lines]
-            rows = regular
-    return rows.map(lambda frame: pl.DataFrame(frame.get_columns()[:-1]))
-
-
-def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    *cells, _ = frame
-    keep = cells[0].str.contains(r"\S").fill_null(False)
-    if len(cells) == 1:  # A lone "" is how a one-column table writes an empty document.
-        keep |= cells[0] == ""
-    for column in cells[1:]:
-        if not keep.all():
-            keep |= column.str.contains(r"\S").fill_null(False)
-    return frame if keep.all(ignore_nulls=False) else frame.filter(keep)
-
-
-def _without_header_rows(frames: Iterable[pl.DataFrame], skipped: Skipped) -> Iterator[pl.DataFrame]:
-    """Drop the first row, and its repeats in files that were joined end to end."""
-    header, n_rows = None, 0
-    for frame in frames:
-        if header is None and frame.height:
-            header, frame = frame.row(0)[:-1], frame.slice(1)
-        first, n_rows = n_rows + 1, n_rows + frame.height
-        if header and len(header) > 1 and frame.to_series(1).eq_missing(header[1]).any():
-            # A later file may start with a byte-order mark, which makes its first cell's quotes text.
-            name = header[0] or ""
-            starts = pl.nth(0).fill_null("").is_in([name, f"\ufeff{name}", f'\ufeff"{name}"'])
-            same = (pl.nth(position).eq_missing(header[position]) for position in range(1, len(header)))
-            repeats = frame.select(pl.all_horizontal(starts, *same)).to_series()
-            skipped += [(f"row {first + row}", "it repeats the header") for row in repeats.arg_true()]
-            frame = frame.filter(~repeats)
-        yield frame

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
+from textkin.corpus.charsets import to_text
 from textkin.corpus.formats import (
     DOCUMENT_FORMATS,
     TABLE_FORMATS,
     binary_format,
+    declared_charset,
     document_format,
     named_format,
+    refuse_unread,
     split_response,
-    unread_kind,
 )
 from textkin.corpus.limits import Allowance, check_document
-from textkin.corpus.raw import decompress, to_text
+from textkin.corpus.raw import decompress
 from textkin.corpus.table import Skipped
 from textkin.errors import InputError
 
@@ -22,7 +24,8 @@ def read_documents(
 ) -> Iterator[dict[str, str]]:
     """Each document's "id", "text" and other fields. Only a mailbox has more than one."""
     data = decompress(data, allowance)
-    served_as, data = split_response(data)
+    whole = data
+    served_as, data = (None, data) if (format or named_format(name)) == "eml" else split_response(data)
     if format not in DOCUMENT_FORMATS:
         format = binary_format(data, allowance) or served_as or named_format(name) or document_format(data)
     if served_as and format == served_as and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -40,7 +43,8 @@ def read_documents(
 
         yield _checked({"id": name, **read_message(data, encoding)})
     else:
-        yield _checked({"id": name, "text": _text(data, name, format, encoding)})
+        declared = declared_charset(whole) if served_as or format == "html" else None
+        yield _checked({"id": name, "text": _text(data, name, format, encoding, declared)})
 
 
 def _checked(document: dict[str, str]) -> dict[str, str]:
@@ -48,9 +52,8 @@ def _checked(document: dict[str, str]) -> dict[str, str]:
     return document
 
 
-def _text(data: bytes, name: str, format: str | None, encoding: str | None) -> str:
-    if kind := unread_kind(data):
-        raise InputError(f"it is {kind}; save it as .docx, .xlsx, PDF or text")
+def _text(data: bytes, name: str, format: str | None, encoding: str | None, declared: str | None) -> str:
+    refuse_unread(data)
     if format in TABLE_FORMATS:
         raise InputError("it is a table among documents; read it on its own")
     if format in ("zip", "tar"):
@@ -59,7 +62,7 @@ def _text(data: bytes, name: str, format: str | None, encoding: str | None) -> s
         from textkin.corpus.office import pdf_text, word_text
 
         return pdf_text(data, name) if format == "pdf" else word_text(data)
-    text = to_text(data, encoding)
+    text = to_text(data, encoding, declared)
     if format in ("html", "markdown"):
         from textkin.corpus.markup import html_text, markdown_text
 

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from textkin.corpus.limits import Allowance
 from textkin.corpus.raw import COMPRESSED_SUFFIXES, ZIP_MAGIC, zip_names
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 
 TABLE_FORMATS = {
     "csv": (".csv",),
@@ -14,6 +14,7 @@ TABLE_FORMATS = {
     "json": (".json",),
     "jsonl": (".jsonl", ".ndjson"),
     "parquet": (".parquet", ".pq"),
+    "arrow": (".arrow", ".arrows", ".feather", ".ipc"),
     "lines": (),
     "svmlight": (".svmlight", ".svm", ".libsvm"),
     "cluto": (".mat",),
@@ -33,18 +34,50 @@ _BY_SUFFIX = {
     suffix: name for name, suffixes in (TABLE_FORMATS | DOCUMENT_FORMATS).items() for suffix in suffixes
 }
 _UNREAD = {
-    b"{\\rtf": "RTF",
-    b"%!PS": "PostScript",
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
+    "RTF": rb"\{\\rtf",
+    "PostScript": rb"%!PS",
+    "an old or password-protected Office file, or an Outlook message": rb"\xd0\xcf\x11\xe0",
+    "an Outlook mailbox": rb"!BDN",
+    "an SQLite database": rb"SQLite format 3\0",
+    "a DuckDB database": rb"(?s).{8}DUCK.\0",
+    "an Avro file": rb"Obj\x01",
+    "an ORC file": rb"ORC[\0-\x1f].{0,99}\0",
+    "an HDF5 file": rb"\x89HDF",
+    "a NumPy file": rb"\x93NUMPY",
+    "a Python pickle": rb"\x80[\2-\5]",
+    "an R data file": rb"RDX\d\n|X\n\0\0\0",
+    "an SPSS file": rb"\$FL[23]@",
+    "a Stata file": rb"<stata_dta>",
+    "a SAS file": rb"\0{12}\xc2\xea\x81",
+    "a 7z archive": rb"7z\xbc\xaf",
+    "a RAR archive": rb"Rar!\x1a",
+    "an LZ4 file": rb"\x04\x22\x4d\x18",
+    "an image, not text": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*",
+}
+_UNREAD_RECORDS = {
+    "XML": (".xml", ".rss", ".atom", ".sgm", ".sgml", ".tmx", ".xliff"),
+    "YAML": (".yaml", ".yml"),
+    "TOML": (".toml",),
+    "SQL": (".sql",),
+    "ARFF": (".arff",),
+    "a bibliography": (".bib", ".ris", ".nbib"),
 }
 _HEADERS = re.compile(rb"(?:HTTP/[\d.]+ \d{3}.*\n)?(?:[A-Za-z][\w -]{0,40}:.*\n(?:[ \t]+\S.*\n)*+)++")
 _HTML = re.compile(rb"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|title|body|h1|meta)\b")
+_XML = re.compile(rb"<\?xml\b|<!DOCTYPE |(?:<[\w:.-]+(?:\s[^<>]*)?>\s*){3}|<\w+>\s*\n\s*<\w")
+_CHARSET = re.compile(
+    rb"""(?im)(?:^content-type:.*|<meta\b[^<>]*|<\?xml[^<>]*)(?:charset|encoding)\s*=[\s"']*([\w:.-]+)"""
+)
 _SVMLIGHT = re.compile(rb"[^\s:]*+(?:\s++(?:qid|\d++):[-+.\w]++)*+\s*+(?:#.*)?")
 
 
 def named_format(name: str) -> str | None:
+    return _BY_SUFFIX.get(_suffix(name))
+
+
+def _suffix(name: str) -> str:
     path = PurePosixPath(name.lower())
-    return _BY_SUFFIX.get((PurePosixPath(path.stem) if path.suffix in COMPRESSED_SUFFIXES else path).suffix)
+    return (PurePosixPath(path.stem) if path.suffix in COMPRESSED_SUFFIXES else path).suffix
 
 
 def binary_format(data: bytes, allowance: Allowance) -> str | None:
@@ -69,12 +102,38 @@ def binary_format(data: bytes, allowance: Allowance) -> str | None:
         return "tar"
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return "parquet"
+    if data.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+        return "arrow"
     return "pdf" if data.startswith(b"%PDF-") else None
 
 
-def unread_kind(data: bytes) -> str | None:
-    """A description of a common format that has to be converted first."""
-    return next((kind for signature, kind in _UNREAD.items() if data.startswith(signature)), None)
+def refuse_unread(data: bytes) -> None:
+    """Name a common format that has to be converted first."""
+    if kind := next((kind for kind, signature in _UNREAD.items() if re.match(signature, data)), None):
+        raise InputError(f"it is {kind}, which is not read; save it as .docx, .xlsx, PDF, CSV or text")
+
+
+def refuse_unread_records(data: bytes, name: str) -> None:
+    """Name a text format for records, whose every line would otherwise become a document."""
+    head = _start(data)
+    kind = next((kind for kind, suffixes in _UNREAD_RECORDS.items() if _suffix(name) in suffixes), None)
+    if kind or (_XML.match(head) and not _HTML.match(head)):
+        raise InputError(
+            f"it is {kind or 'XML'}, which is not read; save its records as CSV or JSON Lines, "
+            f"or read it as one document with {option('format', 'text')}"
+        )
+
+
+def _start(data: bytes) -> bytes:
+    """Enough to tell a format by, also in UTF-16."""
+    return data[:5000].removeprefix(b"\xef\xbb\xbf").replace(b"\0", b"").lstrip(b"\xff\xfe \t\r\n")
+
+
+def declared_charset(page: bytes) -> str | None:
+    """What a page's HTTP header, XML declaration or meta tag says."""
+    head = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", page[:8192])
+    label = match[1].decode() if (match := _CHARSET.search(head)) else ""
+    return "utf-8" if label.lower().startswith(("utf-16", "unicode")) else label  # It was legible as ASCII.
 
 
 def header_block(data: bytes) -> tuple[set[bytes], int]:
@@ -102,12 +161,12 @@ def document_format(data: bytes) -> str | None:
         return "eml"
     if served_as := split_response(data)[0]:
         return served_as
-    return "html" if _HTML.match(data[:5000].removeprefix(b"\xef\xbb\xbf")) else None
+    return "html" if _HTML.match(_start(data)) else None
 
 
 def text_format(data: bytes) -> str | None:
     """The format of a lone file whose name does not tell. None means a table or a document per line."""
-    head = data[:5000].removeprefix(b"\xef\xbb\xbf").replace(b"\0", b"").lstrip(b"\xff\xfe \t\r\n")
+    head = _start(data)
     if re.match(rb'\{\s*"', head):
         return "jsonl" if re.match(rb".*\}\s*\n\s*\{", head) else "json"
     if re.match(rb'\[\s*(\{\s*"|"|\[\s*")', head):

@@ -6,13 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
 from statistics import median
-from typing import Any
 
-import polars as pl
-
-from textkin.corpus.cells import as_text, cell_text, column_of, wordiness
+from textkin.corpus.cells import as_text, wordiness
 from textkin.corpus.ids import tells_rows_apart
-from textkin.corpus.limits import check_table
 from textkin.corpus.names import CONVENTIONAL, distinct, name_key
 from textkin.corpus.pieces import Pieces
 from textkin.corpus.raw import without_surrogates
@@ -22,7 +18,7 @@ log = logging.getLogger("textkin")
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
 
-Row = Sequence[str | None]
+type Row = Sequence[str | None]
 
 
 def is_blank(row: Row) -> bool:
@@ -35,9 +31,30 @@ def known_names(row: Row, wanted: Sequence[str]) -> int:
     return len(keys & CONVENTIONAL) + 2 * len(keys & set(map(name_key, wanted)))
 
 
+def is_header_again(row: Row, header: Row) -> bool:
+    """Whether a row heads another export of the same kind, though its columns may differ."""
+    # A byte-order mark in mid-file makes the first cell's quotes text.
+    cells, names = (
+        [name for cell in own if (name := (cell or "").strip('\ufeff" '))] for own in (row, header)
+    )
+    keys, known = set(map(name_key, cells)), set(map(name_key, names))
+    if len(cells) < 2 or len(names) < 2:
+        return cells == names and len(row) == len(header)
+    if keys.isdisjoint(known) or len(keys & (known | CONVENTIONAL)) < 2:
+        return False
+    return _are_names([cell for cell in cells if name_key(cell) not in known])
+
+
 def find_header(sample: Sequence[Row], wanted: Sequence[str]) -> int | None:
     """The header's position among a grid's first non-blank rows, or None if they are all data."""
     rows = [[(cell or "").strip() for cell in row] for row in sample]
+    if (best := _best_header(rows, wanted)) is None:
+        return None
+    # The rows right above may be the upper half of the header. Further up, another export begins.
+    return next((at for at in range(best - 1) if is_header_again(rows[at], rows[best])), best)
+
+
+def _best_header(rows: list[list[str]], wanted: Sequence[str]) -> int | None:
     filled = [sum(map(bool, row)) for row in rows]
     usual = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
     # Titles, export details and group names fill fewer cells than the table under them.
@@ -82,20 +99,37 @@ def _heads(row: list[str], below: list[list[str]], is_known: bool) -> bool:
     ]
     if not columns:
         return is_known or (len(row) > 2 and _are_names(row))
-    differs = is_known
+    differs, is_rare = is_known, False
     for name, values in columns:
         if name in values or len(name) > 300:
             return False
-        if all(map(_is_code, values)):
-            if _is_code(name) and _shape(name) in map(_shape, values):
+        if all(map(is_code, values)):
+            if is_code(name) and _shape(name) in map(_shape, values):
                 return False
             differs = True
         # Where every value has been seen before, one never seen again is a name.
-        differs |= len(values) >= 10 and min(Counter(values).values()) > 1
+        is_rare |= len(values) >= 10 and min(Counter(values).values()) > 1
         is_keywords = len(values) >= 4 and all(value.islower() and " " not in value for value in values)
         differs |= is_keywords and name[0].isupper() and name.lower() not in values
     name, texts = max(columns, key=lambda column: sum(map(len, column[1])))
-    return differs or _names_texts(name, texts)
+    return differs or (not _is_labelled_text(name, columns) and (is_rare or _names_texts(name, texts)))
+
+
+def _is_labelled_text(text: str, columns: list[tuple[str, list[str]]]) -> bool:
+    """Whether a row is a short text and a label that is seen only here, but is written as the others are."""
+    if text.endswith(("?", ":")) or not CONVENTIONAL.isdisjoint(text.lower().split()):
+        return False
+    return any(
+        len(set(values)) < len(values)
+        and _case(name) in map(_case, values)
+        and (_case(name)[0] != _case(text)[0] or len(text.split()) > (1 if name.islower() else 3))
+        for name, values in columns
+        if name != text
+    )
+
+
+def _case(cell: str) -> tuple[bool, bool]:
+    return cell[0].isupper(), cell.isupper()
 
 
 def _names_texts(name: str, texts: list[str]) -> bool:
@@ -111,10 +145,10 @@ def _names_texts(name: str, texts: list[str]) -> bool:
 
 
 def _are_names(row: list[str]) -> bool:
-    return not any(_is_code(cell) or len(cell.split()) > 4 for cell in row)
+    return not any(is_code(cell) or len(cell.split()) > 4 for cell in row)
 
 
-def _is_code(cell: str) -> bool:
+def is_code(cell: str) -> bool:
     """A number, a date or an id."""
     return (
         len(cell) <= 40 and bool(re.search(r"\d", cell)) and not re.search(r"[^\W\d]{3} | [^\W\d]{4}", cell)
@@ -125,26 +159,9 @@ def _shape(cell: str) -> str:
     return re.sub(r"[-+]?\d[\d.,]*|\b[\da-f]{4,}\b", "0", cell)
 
 
-def grid_frame(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> Pieces:
-    """Named columns from non-blank rows of typed cells."""
-    width = max(map(len, rows))
-    check_table(len(rows), width)
-    sample = [[cell_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
-    position = find_header(sample, wanted)
-    if position:
-        log.info("Left out the title rows above the header.")
-    body = rows if position is None else rows[position + 1 :]
-    columns = {
-        str(at): column_of([row[at] if at < len(row) else None for row in body]) for at in range(width)
-    }
-    return name_columns(
-        Pieces.of(pl.DataFrame(columns)), None if position is None else sample[position], wanted
-    )
-
-
-def name_columns(rows: Pieces, header: Row | None, wanted: Sequence[str]) -> Pieces:
-    """Name the data under a header, dropping columns that have neither a name nor a value."""
-    spelled = [" ".join(without_surrogates(cell or "").split()) for cell in header or ()]
+def name_columns(rows: Pieces, header: Row | None, wanted: Sequence[str]) -> dict[str, str]:
+    """The name of each column under a header, but for those that have neither a name nor a value."""
+    spelled = [" ".join(without_surrogates(cell or "").strip("\ufeff").split()) for cell in header or ()]
     blank = {column for column, name in zip_longest(rows.columns, spelled) if not name}
     for frame in rows if blank else ():
         blank = {column for column in blank if not (as_text(frame[column]).str.strip_chars() != "").any()}
@@ -159,7 +176,7 @@ def name_columns(rows: Pieces, header: Row | None, wanted: Sequence[str]) -> Pie
     if header is None:
         names = names if _numbers(wanted) else _conventional_names(rows, list(kept)) or names
         log.info("Found no header row; the columns are called %s.", ", ".join(names))
-    return rows.map(lambda frame: pl.DataFrame(dict(zip(names, map(frame.get_column, kept), strict=True))))
+    return dict(zip(kept, names, strict=True))
 
 
 def _conventional_names(rows: Pieces, columns: list[str]) -> list[str] | None:

@@ -38,7 +38,7 @@ def check_parquet(unpacked_bytes: float, packed_bytes: int) -> None:
     """Parquet stores repeated values in next to nothing, so its limit is higher."""
     if unpacked_bytes > (most := max(PARQUET_FLOOR, PARQUET_RATIO * packed_bytes)):
         raise ExpansionError(
-            f"it unpacks to more than {most / 1e6:,.0f} MB, the limit for a Parquet file of its size; "
+            f"it unpacks to more than {most / 1e6:,.0f} MB, the limit for a Parquet or Arrow file of its size; "
             "if you trust it, split it or save it as CSV"
         )
 

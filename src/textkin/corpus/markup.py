@@ -16,22 +16,9 @@ _BLOCKS = {
     *_HEADINGS,
     *_PREFORMATTED,
     *("address", "article", "aside", "blockquote", "body", "button", "caption", "center", "dd", "details"),
-    *(
-        "dialog",
-        "dir",
-        "div",
-        "dl",
-        "dt",
-        "fieldset",
-        "figcaption",
-        "figure",
-        "footer",
-        "form",
-        "header",
-        "hr",
-    ),
-    *("legend", "li", "main", "menu", "nav", "noframes", "ol", "option", "p", "section", "summary", "table"),
-    *("td", "th", "tr", "ul"),
+    *("dialog", "dir", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header"),
+    *("hr", "legend", "li", "main", "menu", "nav", "noframes", "ol", "option", "p", "section", "summary"),
+    *("table", "td", "th", "tr", "ul"),
 }
 _STYLES = {"b", "big", "code", "em", "font", "i", "s", "small", "strike", "strong", "tt", "u"}
 _SELF_CLOSING = {
@@ -44,16 +31,20 @@ _COLOURED = re.compile(
 _STRESSED = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)|font-style\s*:\s*italic")
 
 
-def html_text(html: str) -> StyledText:
-    """What a reader sees, plus meta keywords, the description and image alt text."""
+def html_text(html: str, marks_quotes: bool = False) -> StyledText:
+    """What a reader sees, plus meta keywords, the description and image alt text.
+
+    With `marks_quotes`, the lines of a blockquote start with ">", as in a plain mail.
+    """
     _check_nesting(html)
     # A parser leaves the content of <noframes> as raw markup, yet it is all the text a frameset has.
     html = re.sub(r"(?i)<(/?)(?:frameset|noframes)\b", r"<\1div", html)
     text = TextBuilder()
     # A stack, since pages nest deeper than Python recurses. None marks the end of a block.
-    pending: list[tuple[LexborNode | None, float, bool]] = [(LexborHTMLParser(html).root, LOW, False)]
+    pending: list[tuple[LexborNode | None, float, bool, bool]]
+    pending = [(LexborHTMLParser(html).root, LOW, False, False)]
     while pending:
-        node, weight, keeps_lines = pending.pop()
+        node, weight, keeps_lines, text.is_quoting = pending.pop()
         if node is None:
             text.separate()
             continue
@@ -72,9 +63,10 @@ def html_text(html: str) -> StyledText:
                 text.separate()
             elif tag in _BLOCKS:
                 text.separate()
-                pending.append((None, LOW, False))
+                pending.append((None, LOW, False, False))
             inherited = max(weight, _weight(tag, attributes)), keeps_lines or tag in _PREFORMATTED
-            pending += [(child, *inherited) for child in node.iter(include_text=True)][::-1]
+            is_quote = text.is_quoting or (marks_quotes and tag == "blockquote")
+            pending += [(child, *inherited, is_quote) for child in node.iter(include_text=True)][::-1]
     return text.finish()
 
 

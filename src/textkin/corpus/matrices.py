@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_matrix, vstack
 
+from textkin.corpus.charsets import to_text
 from textkin.corpus.limits import MATRIX_COLUMNS
-from textkin.corpus.raw import COMPRESSED_SUFFIXES, to_text
+from textkin.corpus.raw import COMPRESSED_SUFFIXES
 from textkin.corpus.table import Table
 from textkin.errors import InputError
 

@@ -6,19 +6,14 @@ from collections.abc import Container, Iterable, Iterator, Reversible, Sequence
 
 from textkin.errors import InputError
 
+ORIGINAL = "\x1f"
+"""The column of `textkin.corpus.originals`, which no one sees or types."""
+
 # Ids and labels are in order of preference.
 ID_NAMES = ("id", "docid", "documentid", "uid", "uuid")
 LABEL_NAMES = (
-    "label",
-    "labels",
-    "class",
-    "classes",
-    "category",
-    "categories",
-    "topic",
-    "topics",
-    "intent",
-    "target",
+    *("label", "labels", "class", "classes", "category", "categories"),
+    *("topic", "topics", "intent", "target"),
 )
 TEXT_NAMES = (
     *("text", "body", "content", "contents", "document", "message", "description", "abstract", "review"),
@@ -52,6 +47,7 @@ def find_column(columns: Sequence[str], name: str) -> str:
 
 def listing(names: Sequence[str], most: int = 30, total: int | None = None) -> str:
     """`total` is for names that are only the first of that many."""
+    names = [name for name in names if name != ORIGINAL]
     shown, n_more = ", ".join(repr(name[:60]) for name in names[:most]), (total or len(names)) - most
     return f"{shown} and {n_more:,} more" if n_more > 0 else shown
 

@@ -1,8 +1,10 @@
 """The text of PDF and Word files."""
 
+import ctypes
 import io
 import logging
 import threading
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
@@ -24,9 +26,11 @@ def pdf_text(data: bytes, name: str) -> str:
 
     pages, scanned, n_characters = [], 0, 0
     with _PDFIUM, parsing("PDF"), closing(pypdfium2.PdfDocument(data)) as pdf:
+        pdf.init_forms()
         for page in pdf:
             with closing(page):
-                text = page.get_textpage().get_text_range(errors="replace").strip()
+                text = page.get_textpage().get_text_range(errors="replace")
+                text = "\n".join([text, *filter(None, _filled_in(page))]).strip()
                 check_document(n_characters := n_characters + len(text))
                 if text:
                     pages.append(text)
@@ -38,6 +42,31 @@ def pdf_text(data: bytes, name: str) -> str:
         log.warning("%r has %d scanned page(s) with no text; run OCR to include them.", name, scanned)
     # PDFium marks the hyphen of a word that was broken across lines.
     return unix_lines("\n\n".join(pages)).replace("\ufffe", "").replace("\x02", "")
+
+
+def _filled_in(page: Any) -> Iterator[str]:
+    """What was typed into a form's fields or onto the page, and the names of ticked boxes."""
+    from pypdfium2 import raw
+
+    def string(getter: Any, *arguments: Any) -> str:
+        buffer = (ctypes.c_ushort * (getter(*arguments, None, 0) // 2))()
+        getter(*arguments, buffer, ctypes.sizeof(buffer))
+        return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
+
+    form = page.pdf.formenv
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        note = raw.FPDFPage_GetAnnot(page, number)
+        kind = raw.FPDFAnnot_GetSubtype(note)
+        if kind == raw.FPDF_ANNOT_FREETEXT:
+            yield string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
+        elif kind == raw.FPDF_ANNOT_WIDGET and form:
+            value = string(raw.FPDFAnnot_GetFormFieldValue, form, note)
+            boxes = raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON
+            if raw.FPDFAnnot_GetFormFieldType(form, note) not in boxes:
+                yield value
+            elif raw.FPDFAnnot_IsChecked(form, note):
+                yield f"{string(raw.FPDFAnnot_GetFormFieldName, form, note)}: {value}"
+        raw.FPDFPage_CloseAnnot(note)
 
 
 def word_text(data: bytes) -> StyledText:

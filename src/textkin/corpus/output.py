@@ -1,8 +1,10 @@
 """Result tables as CSV, TSV, JSON Lines, Parquet or xlsx."""
 
 import io
+import json
+import logging
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,15 +14,17 @@ import polars as pl
 
 from textkin.corpus.cells import as_text
 from textkin.corpus.destination import PathLike, check_destination, replacing
+from textkin.corpus.formulas import guarded
 from textkin.corpus.names import distinct
+from textkin.corpus.originals import ID_COLUMNS, ORIGINAL, column_finder, passage
 from textkin.corpus.pieces import HELD_BYTES, Pieces
 from textkin.corpus.sources import Data
 from textkin.corpus.table import Corpus
 from textkin.errors import InputError
 
+log = logging.getLogger("textkin")
+
 _GROUP_ROWS = 65_536
-_FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
-_HARMLESS = r"^ *(?:[+-]?(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?|[+-]+) *$"
 
 
 def write_table(
@@ -31,33 +35,36 @@ def write_table(
     An existing file is replaced only by a complete one, and never if it is among `inputs`.
     A closed pipe raises BrokenPipeError.
     """
+    table = Pieces.of(frame)
     if path is None:
         sys.stdout.flush()
-        for number, part in enumerate(Pieces.of(frame)):
-            _for_spreadsheets(part).write_csv(packed := io.BytesIO(), include_header=not number)
-            _print(packed.getvalue())
+        _write_delimited(table, _print, ",")
         sys.stdout.flush()
         return
     check_output(path, inputs)
+    suffix = Path(path).suffix.lower()
     with replacing(path) as draft:
-        _WRITERS[Path(path).suffix.lower()](Pieces.of(frame), draft)
+        if suffix in _SEPARATORS:
+            with draft.open("wb") as file:
+                _write_delimited(table, file.write, _SEPARATORS[suffix])
+        else:
+            _TYPED_WRITERS[suffix](_with_integer_ids(table), draft)
 
 
-def _print(data: bytes) -> None:
+def _print(data: memoryview) -> None:
     if hasattr(sys.stdout, "buffer"):  # UTF-8 and line feeds, whatever the locale.
-        unwritten = memoryview(data)
-        while unwritten:  # An unbuffered stream may take only a part.
-            unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
+        while data:  # An unbuffered stream may take only a part.
+            data = data[sys.stdout.buffer.write(data) :]
     else:
-        sys.stdout.write(data.decode())
+        sys.stdout.write(bytes(data).decode())
 
 
 def check_output(path: PathLike | None, inputs: Iterable[Data | None] = ()) -> None:
     """Raise, before the work starts, the InputError that `write_table` would raise for this path."""
     if path is None:
         return
-    if Path(path).suffix.lower() not in _WRITERS:
-        raise InputError(f"cannot tell the format of {path}; end its name with one of {', '.join(_WRITERS)}")
+    if Path(path).suffix.lower() not in (known := [*_SEPARATORS, *_TYPED_WRITERS]):
+        raise InputError(f"cannot tell the format of {path}; end its name with one of {', '.join(known)}")
     check_destination(path, inputs)
 
 
@@ -107,40 +114,83 @@ def _beside(result: pl.DataFrame, inputs: pl.DataFrame, names: dict[str, str]) -
     return result.hstack([inputs[name].alias(new) for name, new in names.items()])
 
 
-def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
+def _with_integer_ids(table: Pieces) -> Pieces:
+    """Ids that came in as integers go out as such, unless a repeat among them was numbered."""
+    names = [name for name in ID_COLUMNS if table.schema.get(name) == pl.String]
+    if not (names and passage().integer_ids and all(passage().integer_ids)):
+        return table
+    ids = pl.col(names)
+    for frame in table:
+        if not all(frame.select(ids.cast(pl.Int64, strict=False).count() == ids.count()).row(0)):
+            return table
+    return table.map(lambda frame: frame.with_columns(ids.cast(pl.Int64)))
+
+
+def _write_delimited(table: Pieces, write: Callable[[Any], object], separator: str) -> None:
     """Flat columns, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    names = distinct(_defused(pl.Series(frame.columns, dtype=pl.String)), "_")
-    columns = [column if _is_scalar(column) else _defused(as_text(column)) for column in frame]
-    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+    header, n_guarded = guarded(pl.Series(table.columns, dtype=pl.String))
+    names = distinct(header, "_")
+    for number, frame in enumerate(table):
+        columns = [(column, 0) if _is_scalar(column) else guarded(as_text(column)) for column in frame]
+        n_guarded += sum(count for _, count in columns)
+        flat = pl.DataFrame({name: column for name, (column, _) in zip(names, columns, strict=True)})
+        for start in range(0, max(flat.height, 1), _GROUP_ROWS):
+            part, packed = flat.slice(start, _GROUP_ROWS).drop(ORIGINAL, strict=False), io.BytesIO()
+            part.write_csv(packed, separator=separator, include_header=not (number or start))
+            write(packed.getbuffer())
+    if n_guarded:
+        log.info(
+            "Put an apostrophe before %s cell(s) that a spreadsheet would run as formulas; "
+            "textkin reads them back without it.",
+            f"{n_guarded:,}",
+        )
 
 
 def _is_scalar(column: pl.Series) -> bool:
     return column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)
 
 
-def _defused(texts: pl.Series) -> pl.Series:
-    is_formula = texts.str.contains(_FORMULA) & ~texts.str.contains(_HARMLESS)
-    return ("'" + texts).zip_with(is_formula, texts) if is_formula.any() else texts
-
-
-def _write_csv(table: Pieces, path: Path, separator: str = ",") -> None:
-    with path.open("wb") as file:
-        for number, frame in enumerate(table):
-            _for_spreadsheets(frame).write_csv(file, separator=separator, include_header=not number)
-
-
 def _write_jsonl(table: Pieces, path: Path) -> None:
     with path.open("wb") as file:
         for frame in table:
-            frame.with_columns(as_text(column) for column in frame if column.dtype == pl.Binary).write_ndjson(
-                file
-            )
+            frame = frame.with_columns(as_text(column) for column in frame if column.dtype == pl.Binary)
+            if ORIGINAL in frame.columns:
+                file.writelines(_restored_lines(frame))
+            else:
+                frame.write_ndjson(file)
+
+
+def _restored_lines(frame: pl.DataFrame) -> Iterator[bytes]:
+    """Each row with the input's own values, nesting and absent keys."""
+    from textkin.corpus.records import flattened
+
+    names = [name for name in frame.columns if name != ORIGINAL]
+    n_results, find = frame.get_column_index(ORIGINAL), column_finder(names)
+    for part in frame.iter_slices(_GROUP_ROWS):
+        for line in part.write_ndjson().split("\n")[:-1]:
+            row = json.loads(line)
+            record = json.loads(original) if (original := row.pop(ORIGINAL)) else {}
+            # Each of the record's fields takes the place of its first column.
+            fields: dict[int | None, tuple[str, Any]] = {}
+            for key, value in record.items():
+                if isinstance(value, dict):
+                    name = f"input_{key}" if key in names[:n_results] else key
+                    fields |= {find(flat): (name, value) for flat in flattened({key: value})}
+                    fields[len(names) + len(fields)] = name, value
+                elif (at := find(key)) is not None:
+                    fields[at] = names[at], value
+            for at, (name, value) in enumerate(row.items()):
+                if at not in fields and (value is not None or at < n_results or not original):
+                    fields[at] = name, value
+            restored = dict(fields[at] for at in sorted(at for at in fields if at is not None))
+            text = json.dumps(restored, ensure_ascii=False, separators=(",", ":"))
+            yield text.encode(errors="backslashreplace") + b"\n"
 
 
 def _write_xlsx(table: Pieces, path: Path) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
-    from textkin.corpus.workbooks import write_workbook
+    from textkin.corpus.xlsx import write_workbook
 
     try:
         write_workbook(table.whole(), path)
@@ -179,9 +229,8 @@ def _write_parquet(table: Pieces, path: Path) -> None:
                 raise watched.error
 
 
-_WRITERS: dict[str, Callable[[Pieces, Path], None]] = {
-    ".csv": _write_csv,
-    ".tsv": partial(_write_csv, separator="\t"),
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_TYPED_WRITERS: dict[str, Callable[[Pieces, Path], None]] = {
     ".jsonl": _write_jsonl,
     ".ndjson": _write_jsonl,
     ".parquet": _write_parquet,

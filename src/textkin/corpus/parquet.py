@@ -1,9 +1,11 @@
-"""Parquet, whose claimed size is checked before any of it is unpacked.
+"""Arrow files, and Parquet, whose claimed size is checked before any of it is unpacked.
 
-pyarrow reads it, because polars loads a whole row group for any part, and pandas puts a million rows in one.
+pyarrow reads them, because polars loads a whole row group for any part, and pandas puts a million rows in one.
 """
 
-from collections.abc import Iterator
+import os
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
@@ -14,58 +16,84 @@ import pyarrow.parquet as pq
 from textkin.corpus import pieces
 from textkin.corpus.limits import check_parquet
 from textkin.corpus.pieces import Spool
-from textkin.corpus.raw import parsing, size_of
+from textkin.corpus.raw import parsing, peek, size_of
 from textkin.corpus.table import Table
 
 # Roughly what each takes once it is read, even if the file stores a million of them as one run.
 _ROW_BYTES, _VALUE_BYTES = 64, 8
 _REPETITIVE_RATIO = 200
 _STRINGS = pa.string(), pa.large_string(), pa.string_view()
+_STDERR = threading.Lock()
 
 
 def read_parquet(file: IO[bytes], spool: Spool) -> Table:
-    return Table(spool.store(_frames(file)))
+    return Table(spool.store(_within_limit(_parquet_frames(file), size_of(file), "Parquet file")))
+
+
+def read_arrow(file: IO[bytes], spool: Spool) -> Table:
+    return Table(spool.store(_within_limit(_arrow_frames(file), size_of(file), "Arrow file")))
 
 
 @contextmanager
-def parsing_parquet() -> Iterator[None]:
+def parsing_parquet(kind: str = "Parquet file") -> Iterator[None]:
     """Like `parsing`. Some damage makes polars panic, which is not an Exception."""
-    with parsing("Parquet file"):
+    with parsing(kind):
         try:
             yield
-        except pl.exceptions.PanicException as panic:
-            raise ValueError(panic) from None
+        except pl.exceptions.PanicException:
+            raise ValueError("it is damaged, or has a column of an unknown type") from None
+
+
+def _quietly(convert: Callable[[Any], pl.DataFrame], source: Any) -> pl.DataFrame:
+    """polars prints its panic at a damaged schema straight to standard error, and has no setting against it."""
+    with _STDERR, open(os.devnull, "wb") as nowhere:
+        stderr = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            return convert(source)
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
 
 
 def check_file(path: str) -> None:
     """For a file that polars is to read."""
     with suppress(pa.ArrowNotImplementedError), open(path, "rb") as file:
-        _check_claims(pq.read_metadata(file), size_of(file))
+        _check_claims(metadata := pq.read_metadata(file), size_of(file))
+        _quietly(pl.DataFrame, metadata.schema.to_arrow_schema().empty_table())
 
 
-def _frames(file: IO[bytes]) -> Iterator[pl.DataFrame]:
-    size, unpacked = size_of(file), 0.0
-    with parsing_parquet():
-        for frame in _batches(file, size):
+def _within_limit(frames: Iterator[pl.DataFrame], size: int, kind: str) -> Iterator[pl.DataFrame]:
+    unpacked = 0.0
+    with parsing_parquet(kind):
+        for frame in frames:
             # The footer counts a text once, however many rows share it.
             unpacked += sum(map(_unshared_bytes, frame))
             check_parquet(unpacked, size)
             yield frame
 
 
-def _batches(file: IO[bytes], size: int) -> Iterator[pl.DataFrame]:
+def _arrow_frames(file: IO[bytes]) -> Iterator[pl.DataFrame]:
+    if peek(file, 6) == b"ARROW1":
+        opened = pa.ipc.open_file(file)
+        batches = map(opened.get_batch, range(opened.num_record_batches))
+    else:
+        opened = batches = pa.ipc.open_stream(file)
+    yield _quietly(pl.DataFrame, opened.schema.empty_table())
+    for batch in batches:
+        batch.validate(full=True)
+        yield pl.DataFrame(batch)
+
+
+def _parquet_frames(file: IO[bytes]) -> Iterator[pl.DataFrame]:
     try:
         metadata = pq.read_metadata(file)
     except pa.ArrowNotImplementedError:  # A type of polars' own, such as Int128.
         file.seek(0)
-        yield pl.read_parquet(file.read())
+        yield _quietly(pl.read_parquet, file.read())
         return
-    claimed, schema, n_left = (
-        _check_claims(metadata, size),
-        metadata.schema.to_arrow_schema(),
-        metadata.num_rows,
-    )
-    texts = {field.name for field in schema if field.type in _STRINGS}
+    claimed, n_left = _check_claims(metadata, size_of(file)), metadata.num_rows
+    texts = {field.name for field in metadata.schema.to_arrow_schema() if field.type in _STRINGS}
     shared = [name for name in _repetitive_columns(metadata) if name in texts]
     opened = pq.ParquetFile(
         file,
@@ -75,8 +103,9 @@ def _batches(file: IO[bytes], size: int) -> Iterator[pl.DataFrame]:
         arrow_extensions_enabled=False,
         coerce_int96_timestamp_unit="us",
     )
+    empty = _quietly(pl.DataFrame, opened.schema_arrow.empty_table())
     if not n_left:
-        yield pl.DataFrame(opened.read())
+        yield empty
     for batch in opened.iter_batches(
         max(1, pieces.HELD_BYTES // 2 * n_left // (claimed + 1)), use_threads=False
     ):

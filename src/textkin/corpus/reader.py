@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from textkin.corpus.blame import naming, one_line
+from textkin.corpus.charsets import in_utf8
 from textkin.corpus.collection import read_collection, stack_tables
 from textkin.corpus.delimited import read_delimited, read_lines
 from textkin.corpus.folders import File, folder_files, named_files, tar_files, zip_files
@@ -19,17 +20,18 @@ from textkin.corpus.formats import (
     FORMATS,
     binary_format,
     named_format,
+    refuse_unread,
+    refuse_unread_records,
     text_format,
-    unread_kind,
 )
 from textkin.corpus.frames import read_memory
 from textkin.corpus.limits import Allowance
 from textkin.corpus.names import listing, name_key
+from textkin.corpus.originals import passage
 from textkin.corpus.pieces import Spool
 from textkin.corpus.raw import (
     ZIP_MAGIC,
     byte_blocks,
-    in_utf8,
     peek,
     size_of,
     unpacked,
@@ -112,6 +114,7 @@ def read_batches(
         if not table.rows.height:
             raise InputError(_why_empty(table, Path(name).name))
         batches = Batches(name, table, texts, label, id)
+    passage().integer_ids.append(batches.id is not None and table.rows.schema[batches.id].is_integer())
     for where, reason in table.skipped[:_NAMED_SKIPS]:
         log.warning("Skipped %s: %s.", one_line(where), one_line(reason))
     for where, reason in table.skipped[_NAMED_SKIPS:]:
@@ -238,10 +241,12 @@ def _telling_bytes(file: IO[bytes]) -> bytes:
 
 def _lone_format(data: bytes, name: str, signed: str | None) -> str | None:
     """A .txt file by itself holds many documents, so only its content can tell its format."""
-    named = named_format(name)
-    if named != "xlsx" and unread_kind(data):
-        return "text"  # The document reader names it.
-    return signed or (text_format(data) if named in (None, "text") else named)
+    found = signed or named_format(name)
+    if found != "xlsx":
+        refuse_unread(data)
+    if found in (None, "text", "csv", "tsv"):
+        refuse_unread_records(data, name)
+    return text_format(data) if found in (None, "text") else found
 
 
 def _read_table(file: IO[bytes], path: Path | None, format: str | None, request: Request) -> Table:
@@ -252,10 +257,10 @@ def _read_table(file: IO[bytes], path: Path | None, format: str | None, request:
         from textkin.corpus.workbooks import read_workbook
 
         return read_workbook(file.read(), request)
-    if format == "parquet":
-        from textkin.corpus.parquet import read_parquet
+    if format in ("parquet", "arrow"):
+        from textkin.corpus.parquet import read_arrow, read_parquet
 
-        return read_parquet(file, request.spool)
+        return (read_parquet if format == "parquet" else read_arrow)(file, request.spool)
 
     decoded, encoding = in_utf8(file, request.encoding, request.spool)
     if not (request.encoding or encoding.startswith("utf")):

@@ -10,10 +10,11 @@ from typing import IO, Any
 
 import polars as pl
 
-from textkin.corpus.cells import as_text, column_of
-from textkin.corpus.header import grid_frame
+from textkin.corpus.cells import as_type, column_of, common_type
+from textkin.corpus.layout import grid_table
 from textkin.corpus.limits import JSON_DEPTH, check_table
 from textkin.corpus.names import CONVENTIONAL, distinct, listing, name_key
+from textkin.corpus.originals import ORIGINAL, passage
 from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.raw import line_blocks, utf8_text, without_surrogates
 from textkin.corpus.table import Request, Skipped, Table
@@ -45,7 +46,9 @@ def read_json(file: IO[bytes], request: Request, by_line: bool) -> Table:
         records += chain.from_iterable(parts)
         if all(isinstance(record, list) for record in records) and any(records):
             _check_depth(records, 1)
-            return Table(grid_frame(records, request.columns), skipped)
+            table, _ = grid_table(list(enumerate(records, 1)), request.columns)
+            table.skipped[:0] = skipped
+            return table
     return Table(_rows(chain([records], parts), request.spool), skipped)
 
 
@@ -97,9 +100,8 @@ def _line_values(blocks: Iterable[str], skipped: Skipped) -> Iterator[list[Any]]
     for block in blocks:
         n_lines = block.count("\n") + (not block.endswith("\n"))
         values = []
-        with suppress(
-            ValueError, RecursionError
-        ):  # One call is twice as fast, if each line is just an object.
+        # One call is twice as fast, if each line is just an object.
+        with suppress(ValueError, RecursionError):
             values = json.loads("[" + block.replace("}\n{", "},\n{") + "]")
         yield values if len(values) == n_lines else list(_single_values(block, first, skipped))
         first += n_lines
@@ -172,62 +174,56 @@ def _as_record(value: Any) -> dict[str, Any]:
 
 def _rows(parts: Iterable[list[Any]], spool: Spool) -> Pieces:
     """A column per key, of the type that `column_of` would give to all of its values at once."""
-    types: dict[str, set[Any]] = {}
+    types: dict[str, Any] = {}
     keys: list[list[str]] = []
+    too_long_for_floats: set[str] = set()
 
     def frames() -> Iterator[pl.DataFrame]:
         n_rows = 0
         for records in filter(None, parts):
             records = _flat_records(records)
             keys.append(list(dict.fromkeys(chain.from_iterable(records))))
-            types.update({key: set() for key in keys[-1] if key not in types})
-            check_table(spool.in_memory(n_rows, len(records)), len(types))
+            check_table(spool.in_memory(n_rows, len(records)), len(types.keys() | keys[-1]))
             n_rows += len(records)
             columns = [pl.repeat(None, len(records), eager=True)]  # Records may have no keys.
             for key in keys[-1]:
-                values = list(map(dict.get, records, repeat(key)))
-                columns.append(column_of(values))
-                if any(value is not None for value in values):
-                    types[key].add(columns[-1].dtype)
+                columns.append(column_of(list(map(dict.get, records, repeat(key)))))
+                types[key] = common_type([columns[-1].dtype, types.get(key, pl.Null())])
+                if columns[-1].dtype == pl.Int64 and (columns[-1].abs() >= 2**53).any():
+                    too_long_for_floats.add(key)
             yield pl.DataFrame({str(position): column for position, column in enumerate(columns)})
 
     stored = spool.store(frames())
-    if not types:
+    types |= {key: pl.String() for key in too_long_for_floats if types[key].is_float()}
+    if not types.keys() - {ORIGINAL}:
         return Pieces.of(pl.DataFrame())
-    names = distinct((without_surrogates(key).strip() for key in types), "_")
-    shared = {key: _shared_type(found) for key, found in types.items()}
+    names = distinct((key if key == ORIGINAL else without_surrogates(key).strip() for key in types), "_")
 
     def conformed(frame: pl.DataFrame, own_keys: list[str]) -> pl.DataFrame:
         blank, *columns = frame
         own = dict(zip(own_keys, columns, strict=True))
-        cast = (_as_type(own.get(key, blank), dtype) for key, dtype in shared.items())
+        cast = (as_type(own.get(key, blank), dtype) for key, dtype in types.items())
         return pl.DataFrame(dict(zip(names, cast, strict=True)))
 
     return replace(stored, frames=lambda: map(conformed, stored, keys))
-
-
-def _shared_type(found: set[Any]) -> Any:
-    if pl.List(pl.String) in found:
-        return pl.List(pl.String)
-    if len(found) == 1:
-        return next(iter(found))
-    return pl.Float64 if found and all(dtype.is_numeric() for dtype in found) else pl.String
-
-
-def _as_type(column: pl.Series, dtype: Any) -> pl.Series:
-    if column.dtype == dtype or dtype == pl.Float64 or not column.count():
-        return column.cast(dtype) if column.count() else pl.Series(dtype=dtype).clear(len(column))
-    texts = as_text(column)
-    return texts if dtype == pl.String else column_of([None if text is None else [text] for text in texts])
 
 
 def _flat_records(records: list[Any]) -> list[dict[str, Any]]:
     """Nested objects give keys such as `user.name`."""
     if set(map(type, records)) != {dict}:
         records = list(map(_as_record, records))
-    if {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, records)))):
-        return records
-    return [_flatten(record, {}, "", 1) for record in records]
+    flat = records
+    if not {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, records)))):
+        flat = list(map(flattened, records))
+    if (output := passage().format) is None:
+        return flat
+    if output == "xlsx":
+        records = [{key: [v, None] for key, v in row.items() if isinstance(v, int | float)} for row in flat]
+    return [{ORIGINAL: json.dumps(record)} | row for record, row in zip(records, flat, strict=True)]
+
+
+def flattened(record: dict[str, Any]) -> dict[str, Any]:
+    return _flatten(record, {}, "", 1)
 
 
 def _flatten(record: dict[str, Any], flat: dict[str, Any], prefix: str, depth: int) -> dict[str, Any]:

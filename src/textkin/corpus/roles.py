@@ -23,6 +23,7 @@ from textkin.corpus.names import (
     listing,
     name_key,
 )
+from textkin.corpus.originals import ORIGINAL
 from textkin.corpus.pieces import Pieces
 from textkin.corpus.styled import join_blocks
 from textkin.corpus.table import Corpus, Table
@@ -52,10 +53,10 @@ class Batches:
     ) -> None:
         self.source, self.table, self.rows = source, table, table.rows
         self.text_columns, self.label, self.id = find_roles(table, text or table.text, label, id)
-        for file, columns in table.files.items():
+        for part, columns in table.parts.items():
             if self.text_columns and set(columns).isdisjoint(self.text_columns):
                 raise InputError(
-                    f"{file} has no column {listing(self.text_columns)}, only {listing(columns)}"
+                    f"{part} has no column {listing(self.text_columns)}, only {listing(columns)}"
                 )
         self.ids = row_ids(self.rows, self.id)
         self.has_vectors = len(self.text_columns) == 1 and is_vectors(self.rows.schema[self.text_columns[0]])
@@ -64,7 +65,8 @@ class Batches:
 
     def whole(self) -> Corpus:
         frame = self.rows.whole()
-        return self._corpus(0, frame, self.ids.whole(), _labels(frame[self.label]) if self.label else None)
+        labels = _labels(self._without_errors(frame)[self.label]) if self.label else None
+        return self._corpus(0, frame, self.ids.whole(), labels)
 
     def cut(self, n_rows: int) -> Iterator[Corpus]:
         """Corpora of `n_rows` documents, without labels."""
@@ -77,7 +79,7 @@ class Batches:
         self, start: int, frame: pl.DataFrame, keys: pl.DataFrame, labels: list[Any] | None
     ) -> Corpus:
         table, own, ids = self.table, slice(start, start + frame.height), keys["id"].to_list()
-        part = Table(frame, styled=table.styled and table.styled[own])
+        part = Table(self._without_errors(frame), styled=table.styled and table.styled[own])
         texts, matrix = None, table.matrix
         with naming(self.source):
             if self.has_vectors:
@@ -91,6 +93,12 @@ class Batches:
         return Corpus(
             ids, texts, matrix, labels, frame, table.skipped, self.text_columns, self.label, self.id
         )
+
+    def _without_errors(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A sheet's #N/A is neither a text nor a label."""
+        if not (errors := dict.fromkeys(self.table.errors)):
+            return frame
+        return frame.with_columns(cells.replace(errors) for cells in frame if cells.dtype == pl.String)
 
     def _has_text(self, frame: pl.DataFrame) -> bool:
         if self.has_vectors:
@@ -117,7 +125,7 @@ def find_roles(
         raise InputError(f"{label!r} cannot be both text and label: the text would give the answer away")
 
     found = []
-    free = [name for name in rows.columns if name not in (*text, label, id)]
+    free = [name for name in rows.columns if name not in (*text, label, id, ORIGINAL)]
     if not id and (id := conventional(free, ID_NAMES) or _key_column(rows, free)):
         found.append(f"ids from {id!r}")
     if not label and (label := conventional(free, LABEL_NAMES)):
@@ -178,7 +186,7 @@ def visible_text(cell: str) -> str:
     from textkin.corpus.markup import html_text
 
     check_document(len(cell))
-    return html_text(cell)
+    return html_text(cell, marks_quotes=True)
 
 
 def distinct_ids(column: pl.Series) -> list[str]:

@@ -4,65 +4,190 @@ polars reads well-formed blocks of large files. It rejects or alters stray quote
 through `split_rows`, which gives the same cells for well-formed input.
 """
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 import polars as pl
 
 from textkin.corpus import raw
+from textkin.corpus.formulas import unguarded
 from textkin.corpus.header import is_blank
+from textkin.corpus.layout import Layout, NumberedRow
 from textkin.corpus.limits import check_table
 from textkin.corpus.pieces import Spool
 from textkin.corpus.raw import line_block, size_of
+from textkin.errors import InputError
+
+log = logging.getLogger("textkin")
 
 NO_SEPARATOR = "\ud800"  # Decoded text never holds a surrogate.
-LONG = "long"
 _LARGE_BYTES = 1_000_000
-
-NumberedRow = tuple[int, list[str | None]]
-
-
-def row_frames(
-    file: IO[bytes], separator: str, multiline: bool, width: int, first_line: int, spool: Spool
-) -> Iterator[pl.DataFrame]:
-    """The rows from `first_line` on, in columns "0", "1", ..., with short rows padded.
-
-    Surplus cells rejoin the last one, and the column LONG has the line numbers of such rows.
-    """
-    size, line, n_rows, data = size_of(file), 1, 0, b""
-    while block := line_block(file, max(raw.BLOCK_BYTES, len(data))):
-        data, is_last = data + block, file.tell() >= size
-        frame = None
-        if size > _LARGE_BYTES and line >= first_line and (multiline or b'"' not in data):
-            end = len(data) if is_last else _end_outside_quotes(data)
-            frame = _read_well_formed(data[:end], separator, width) if end else None
-        if frame is not None:
-            yield frame.with_columns(pl.lit(None, pl.Int64).alias(LONG))
-            line, n_rows, data = line + _count(data, b"\n", end), n_rows + frame.height, data[end:]
-            continue
-        text = data.decode(errors="replace")
-        end = len(text) if is_last or not multiline else _end_of_sure_rows(text, separator)
-        rows, data = list(split_rows(text[:end], separator, multiline, line)), text[end:].encode()
-        if rows:
-            line = rows[-1][0] + sum(cell.count("\n") for cell in rows[-1][1] if cell) + 1
-        check_table(spool.in_memory(n_rows, len(rows)), width)
-        n_rows += len(rows)
-        yield _fitted([row for row in rows if row[0] >= first_line], separator, width)
+_HEADER_BYTES = 4096
 
 
-def split_rows(text: str, separator: str, multiline: bool = True, line: int = 1) -> Iterator[NumberedRow]:
+class RowReader:
+    """Gives the data rows as frames with the columns of `layout`, and reports the rows that do not fit."""
+
+    def __init__(self, layout: Layout, separator: str, multiline: bool) -> None:
+        self.layout, self.separator, self.multiline = layout, separator, multiline
+        self.row_break = _row_break(layout, separator) if multiline and layout.width > 1 else None
+        self.long_lines: list[int] = []
+        self.n_rows, self.has_short_rows, self.has_regular_rows = 0, False, False
+
+    def frames(self, file: IO[bytes], first_line: int, spool: Spool) -> Iterator[pl.DataFrame]:
+        size, line, data = size_of(file), 1, b""
+        while block := line_block(
+            file, max(raw.BLOCK_BYTES if line >= first_line else _HEADER_BYTES, len(data))
+        ):
+            data, is_last = data + block, file.tell() >= size
+            if size > _LARGE_BYTES and line >= first_line and (self.multiline or b'"' not in data):
+                end = len(data) if is_last else _end_outside_quotes(data)
+                if end and (frame := self._read_tidy(data[:end])) is not None:
+                    line, data = line + _count(data, b"\n", end), data[end:]
+                    self.has_regular_rows = True
+                    yield self._finished(frame)
+                    continue
+            text = data.decode(errors="replace")
+            end = len(text) if is_last or not self.multiline else _end_of_sure_rows(text, self.separator)
+            rows = list(split_rows(text[:end], self.separator, self.multiline, line, self._runs_on))
+            line, data = next_line(rows[-1]) if rows else line, text[end:].encode()
+            check_table(spool.in_memory(self.n_rows, len(rows)), self.layout.width)
+            for run in self.layout.sections(row for row in rows if row[0] >= first_line):
+                yield self._finished(self._fitted(run))
+        if self.long_lines and (len(self.long_lines) > self.n_rows or not self.has_regular_rows):
+            raise InputError(f"line {self.long_lines[0]} does not fit the header: {self._why_long()}")
+
+    def _runs_on(self, quoted: str) -> bool:
+        """Whether a quoted cell is really several rows, because a quote left open paired with a later one."""
+        n_breaks = quoted.count("\n")
+        if not self.row_break or quoted.count(self.separator) < n_breaks * (self.layout.width - 1):
+            return False
+        return len(self.row_break.findall(quoted)) == n_breaks
+
+    def _finished(self, frame: pl.DataFrame) -> pl.DataFrame:
+        frame = _without_blank_rows(frame)
+        self.n_rows += frame.height
+        return pl.DataFrame(
+            {str(at): unguarded(cells) for at, cells in zip(self.layout.columns, frame, strict=True)}
+        )
+
+    def _read_tidy(self, data: bytes) -> pl.DataFrame | None:
+        """The block as polars reads it, unless one of its rows needs a word said about it."""
+        frame = _read_well_formed(data, self.separator, len(self.layout.columns))
+        if frame is None:
+            return None
+        first, *others = frame
+        if others:
+            suspect = first.fill_null(others[0]).str.contains(f"^(?:{self.layout.suspect})")
+            suspect |= others[0].is_in(self.layout.second_cells)
+        else:
+            suspect = first.str.contains(f"^(?:{self.layout.suspect})")
+        if not all(map(self.layout.is_data, frame.filter(suspect).iter_rows())):
+            return None
+        for cells in frame if self.row_break and b'"' in data else ():
+            broken = cells.filter(cells.str.contains("\n", literal=True))
+            if any(map(self._runs_on, broken.filter(broken.str.contains(self.row_break.pattern)))):
+                return None
+        if others and others[-1].has_nulls() and not self.has_short_rows:
+            n_filled = _without_blank_rows(frame).height
+            n_inside = sum(cells.str.count_matches(self.separator, literal=True).sum() for cells in frame)
+            if _count(data, self.separator.encode(), len(data)) - n_inside < n_filled * len(others):
+                return None
+        return frame
+
+    def _fitted(self, rows: list[NumberedRow]) -> pl.DataFrame:
+        """Short rows are padded. Surplus cells rejoin the last if that is the text; else the row is reported."""
+        width, kept = len(self.layout.columns), []
+        for line, row in rows:
+            if len(row) < width:
+                if not (self.has_short_rows or is_blank(row)):
+                    self.has_short_rows = True
+                    log.warning(
+                        "Rows with too few cells, as on line %d, are blank in the last columns.", line
+                    )
+                row += [None] * (width - len(row))
+            # Separators may trail, but a space after one is a sign of prose.
+            if len(row) == width or (
+                is_blank(row[width:]) and not _has_spaced_cell(row[self.layout.text + 1 : width])
+            ):
+                self.has_regular_rows |= not is_blank(row)
+            elif self.layout.columns[-1] == self.layout.text:
+                row[width - 1] = self.separator.join(cell or "" for cell in row[width - 1 :])
+                self.long_lines += [] if self.long_lines else [line]
+            else:
+                self.layout.skip([(line, row)], self._why_long())
+                self.long_lines.append(line)
+                continue
+            kept.append(row)
+        return pl.DataFrame([pl.Series(str(at), [row[at] for row in kept], pl.String) for at in range(width)])
+
+    def _why_long(self) -> str:
+        width = len(self.layout.columns)
+        return f"it has more than {width} cells; put quotes around text that holds {self.separator!r}"
+
+
+def _has_spaced_cell(cells: list[str | None]) -> bool:
+    return any(cell and cell[0] == " " and not cell.isspace() for cell in cells)
+
+
+def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    first, *others = frame
+    keep = first.str.contains(r"\S").fill_null(False)
+    if not others:  # A lone "" is how a one-column table writes an empty document.
+        keep |= first == ""
+    for column in others:
+        if not keep.all():
+            keep |= column.str.contains(r"\S").fill_null(False)
+    return frame if keep.all(ignore_nulls=False) else frame.filter(keep)
+
+
+def _row_break(layout: Layout, separator: str) -> re.Pattern[str]:
+    """Matches where one row ends and the next begins: the last column's value, a line break, the first's."""
+    mark = re.escape(separator)
+
+    def like(values: list[str]) -> str | None:
+        forms = {re.sub(r"\d+", "[0-9]+", re.escape(value)) for value in values}
+        are_few = 0 < len(forms) <= max(5, len(values) // 4) and max(map(len, values)) <= 40
+        return f"(?:{'|'.join(sorted(forms))})" if are_few else None
+
+    # In prose, a space follows a separator, or a digit as in 1,000.
+    cell, prose = rf"(?:[^\s{mark}][^\r\n{mark}]*)?", r"\s0-9" if layout.width == 2 else " "
+    has_first, has_last = layout.text > 0, layout.text < layout.width - 1
+    first, last = like(layout.values[0]) or cell, like(layout.values[-1]) or cell
+    if has_first and has_last and first != cell:
+        last = cell  # The first rows may not show every label, and one known side will do.
+    return re.compile((mark + last) * has_last + r"\r?\n" + f"{first}{mark}[^{prose}]" * has_first)
+
+
+def next_line(row: NumberedRow) -> int:
+    return row[0] + sum(cell.count("\n") for cell in row[1] if cell) + 1
+
+
+def split_rows(
+    text: str,
+    separator: str,
+    multiline: bool = True,
+    line: int = 1,
+    runs_on: Callable[[str], bool] | None = None,
+) -> Iterator[NumberedRow]:
     """Each row's first line number and cells. An empty cell without quotes is None.
 
-    A cell is quoted only if its closing quote ends it, so a stray quote is text and swallows nothing.
+    A cell is quoted only if its closing quote ends it, and not if it `runs_on`. Any other quote is text.
     """
     mark = re.escape(separator)
     inside = '[^"]' if multiline else rf'[^"\r\n{mark}]'
     cell = re.compile(rf'(?: *+"((?:{inside}++|"")*+)" *+|([^\r\n{mark}]*+))({mark}|\r\n|\n|\r|\Z)')
+    bare_cell = re.compile(rf"([^\r\n{mark}]*+)({mark}|\r\n|\n|\r)")
     row: list[str | None] = []
-    first_line = line
-    for match in cell.finditer(text):
+    first_line, matches = line, cell.finditer(text)
+    while match := next(matches, None):
         quoted, bare, end = match.groups()
+        if quoted and "\n" in quoted and runs_on and runs_on(quoted):
+            log.warning("Took the quote on line %d as text, since it would swallow the rows after it.", line)
+            match = next(bare_cell.finditer(text, match.start()))
+            quoted, (bare, end), matches = None, match.groups(), cell.finditer(text, match.end())
         if quoted is None:
             row.append(bare or None)
         else:
@@ -128,15 +253,3 @@ def _read_well_formed(data: bytes, separator: str, width: int) -> pl.DataFrame |
         return pl.read_csv(data, separator=separator, infer_schema=False)
     except pl.exceptions.PolarsError:
         return None
-
-
-def _fitted(rows: list[NumberedRow], separator: str, width: int) -> pl.DataFrame:
-    long: list[int | None] = [None] * len(rows)
-    for position, (line, row) in enumerate(rows):
-        if len(row) < width:
-            row += [None] * (width - len(row))
-        elif len(row) > width and not is_blank(row[width:]):
-            row[width - 1 :] = [separator.join(cell or "" for cell in row[width - 1 :])]
-            long[position] = line
-    columns = [pl.Series(str(at), [row[at] for _, row in rows], pl.String) for at in range(width)]
-    return pl.DataFrame([*columns, pl.Series(LONG, long, pl.Int64)])

@@ -27,6 +27,7 @@ class TextBuilder:
     """Collects weighted pieces of a document, and lays out white space as a browser does."""
 
     def __init__(self) -> None:
+        self.is_quoting = False
         self._pieces: list[str] = []
         self._runs: list[Run] = []
         self._length = 0
@@ -47,6 +48,8 @@ class TextBuilder:
         if not words:
             return
         gap = self._gap if self._pieces else ""
+        if self.is_quoting and ("\n" in gap or not self._pieces):
+            gap += "> "
         start = self._length + len(gap)
         self._length = start + len(words)
         self._pieces += gap, words

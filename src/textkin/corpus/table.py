@@ -40,7 +40,8 @@ class Table:
         self.matrix = matrix
         self.styled = styled  # The column "text", with the significance levels that a frame drops.
         self.text = text or []  # The text columns, where the input leaves no doubt.
-        self.files: dict[str, list[str]] = {}  # The columns of each of several named files.
+        self.parts: dict[str, list[str]] = {}  # The columns of each of several files or joined exports.
+        self.errors: set[str] = set()  # The error values of a sheet, such as #N/A.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,28 +1,33 @@
-"""Reading and writing spreadsheet workbooks."""
+"""Reading spreadsheet workbooks."""
 
 import datetime
 import io
+import json
 import logging
-import math
-from collections.abc import Iterator
-from decimal import Decimal
-from pathlib import Path
+import warnings
 from typing import Any
 
 import polars as pl
 
-from textkin.corpus.cells import as_text, cell_text
-from textkin.corpus.header import grid_frame
+from textkin.corpus.layout import NumberedRow, grid_table
 from textkin.corpus.names import listing, name_key
+from textkin.corpus.originals import ORIGINAL, passage
+from textkin.corpus.pieces import Pieces
 from textkin.corpus.raw import parsing
 from textkin.corpus.table import Request, Table
 from textkin.errors import InputError, option
 
 log = logging.getLogger("textkin")
 
-SHEET_ROWS = 1_048_576
-SHEET_COLUMNS = 16_384
-CELL_UNITS = 32_767  # Excel counts UTF-16 code units.
+type Place = tuple[int, int]  # A row's number, and a cell's position in that row.
+
+TIME_FORMATS: dict[type, str] = {
+    datetime.date: "yyyy-mm-dd",
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
+_FIRST_CUSTOM = 164
 
 
 def read_workbook(data: bytes, request: Request) -> Table:
@@ -40,19 +45,63 @@ def read_workbook(data: bytes, request: Request) -> Table:
             names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         else:
             names = [_find_sheet(book.sheet_names, str(request.sheet))]
-        grids = {name: rows for name in names if (rows := _rows(book, name))}
+        grids = {name: grid for name in names if (grid := _grid(book, name))[0]}
     if not grids:
         raise InputError("it is empty" if request.sheet is None else f"the sheet {names[0]!r} is empty")
 
     def fitness(name: str) -> tuple[int, int]:
-        cells = {name_key(str(cell)) for row in grids[name][:30] for cell in row}
-        return sum(name_key(column) in cells for column in request.columns), len(grids[name])
+        cells = {name_key(str(cell)) for _, row in grids[name][0][:30] for cell in row}
+        return sum(name_key(column) in cells for column in request.columns), len(grids[name][0])
 
     name = max(grids, key=fitness)
     if len(grids) > 1:
         others = listing([other for other in grids if other != name])
         log.warning("Read only the sheet %r; %s chooses another (%s).", name, option("sheet"), others)
-    return Table(grid_frame(grids[name], request.columns))
+    rows, errors, first_column = grids[name]
+    table, origins = grid_table(rows, request.columns)
+    table.errors = set(errors.values())
+    if output := passage().format:
+        formats = _number_formats(data, name, first_column) if output == "xlsx" else {}
+        cells, originals = dict(rows), []
+        for number, names in origins:
+            row = {name: (cells[number][at], (number, at)) for at, name in names.items()}
+            originals.append(json.dumps(_original(row, output, formats, errors)))
+        table.rows = Pieces.of(table.rows.whole().insert_column(0, pl.Series(ORIGINAL, originals, pl.String)))
+    return table
+
+
+def _original(
+    row: dict[str, tuple[Any, Place]], output: str, formats: dict[Place, int | str], errors: dict[Place, str]
+) -> dict[str, Any]:
+    if output == "jsonl":
+        return {name: value for name, (value, _) in row.items() if isinstance(value, int | float | None)}
+    from openpyxl.utils.datetime import to_excel
+
+    kept = {}
+    for name, (value, place) in row.items():
+        usual = TIME_FORMATS.get(type(value))
+        if place in errors or not isinstance(value, str | None):
+            kept[name] = [to_excel(value) if usual else value, formats.get(place, usual)]
+    return kept
+
+
+def _number_formats(data: bytes, sheet: str, first_column: int) -> dict[Place, int | str]:
+    """calamine has none to give. Those built in stay numbers, since they follow the reader's locale."""
+    import openpyxl
+
+    if b"xl/workbook.xml" not in data:  # The other kinds of workbook.
+        return {}
+    with parsing("workbook"), warnings.catch_warnings(action="ignore"):
+        cells = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)[sheet]
+        cells.reset_dimensions()  # Some programs state them wrongly.
+        return {
+            (cell.row, cell.column - 1 - first_column): number
+            if number < _FIRST_CUSTOM
+            else cell.number_format
+            for row in cells.iter_rows()
+            for cell in row
+            if cell.value is not None and (number := cell.style_array.numFmtId)
+        }
 
 
 def _find_sheet(names: list[str], wanted: str) -> str:
@@ -63,99 +112,37 @@ def _find_sheet(names: list[str], wanted: str) -> str:
     raise InputError(f"there is no sheet {wanted!r}; the sheets are {listing(names)}")
 
 
-def _rows(book: Any, name: str) -> list[list[Any]]:
-    """The non-blank rows. A cell merged down several rows, as a label often is, belongs to each."""
-    from python_calamine import MergedCellsNotSupported
+def _grid(book: Any, name: str) -> tuple[list[NumberedRow], dict[Place, str], int]:
+    """The non-blank rows, their error values, and the first column's number.
+
+    A cell merged down several rows, as a label often is, belongs to each.
+    """
+    from python_calamine import CellError, MergedCellsNotSupported
 
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # in .ods
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    rows = sheet.to_python(empty_as_none=True)
-    filled = [row for row in rows if any(cell is not None and str(cell).strip() for cell in row)]
+    rows, (first_row, first_column) = (
+        sheet.to_python(empty_as_none=True, preserve_errors=True),
+        sheet.start or (0, 0),
+    )
+    filled = [
+        (number, row)
+        for number, row in enumerate(rows, first_row + 1)
+        if any(cell is not None and str(cell).strip() for cell in row)
+    ]
     for (top, left), (bottom, _) in merged if rows else ():
-        top, bottom, column = top - sheet.start[0], bottom - sheet.start[0], left - sheet.start[1]
+        top, bottom, column = top - first_row, bottom - first_row, left - first_column
         if top >= 0 and 0 <= column < sheet.width:
             for row in rows[top + 1 : bottom + 1]:
                 row[column] = rows[top][column]
-    # A workbook stores every number as a float.
-    return [
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in filled
-    ]
-
-
-def write_workbook(frame: pl.DataFrame, path: Path) -> None:
-    """Write xlsx. Text too long for a cell runs on in further columns, and rows on further sheets."""
-    import xlsxwriter
-
-    columns = [part for column in frame for part in _fitted(column)]
-    if len(columns) > SHEET_COLUMNS:
-        raise InputError(f"xlsx holds {SHEET_COLUMNS:,} columns, not {len(columns):,}; write CSV or Parquet")
-    starts = range(0, max(frame.height, 1), SHEET_ROWS - 1)
-    if len(starts) > 1:
-        log.warning("%s rows are too many for one sheet, so they fill %d.", f"{frame.height:,}", len(starts))
-    options = {"constant_memory": True, "use_zip64": True, "remove_timezone": True}
-    packed = io.BytesIO()
-    with xlsxwriter.Workbook(packed, options) as book:
-        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same table, the same bytes.
-        bold = book.add_format({"bold": True})
-        formats: dict[type, Any] = {
-            datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
-            datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-        }
-        for start in starts:
-            sheet = book.add_worksheet()
-            sheet.freeze_panes(1, 0)
-            sheet.set_column(0, len(columns) - 1, 20)
-            sheet.set_row(0, None, bold)
-            for at, column in enumerate(columns):
-                _write_cell(sheet, 0, at, column.name, formats)
-            rows = zip(*(column.slice(start, SHEET_ROWS - 1).to_list() for column in columns), strict=True)
-            for row, values in enumerate(rows, 1):
-                for at, value in enumerate(values):
-                    _write_cell(sheet, row, at, value, formats)
-    path.write_bytes(packed.getbuffer())
-
-
-def _fitted(column: pl.Series) -> Iterator[pl.Series]:
-    """The column in a type that cells hold, split in several if its text is too long for them."""
-    if column.dtype == pl.Float32:  # By way of text, or 0.1 would show as 0.100000001.
-        yield column.cast(pl.String).cast(pl.Float64)
-    elif (
-        column.dtype.is_numeric()
-        or column.dtype in (pl.Boolean, pl.Date)
-        or (isinstance(column.dtype, pl.Datetime) and not column.dtype.time_zone)
-    ):
-        yield column
-    else:
-        texts = as_text(column)
-        astral = texts.str.count_matches(r"[\x{10000}-\x{10FFFF}]")
-        if not (too_long := texts.str.len_chars() + astral > CELL_UNITS).any():
-            yield texts
-            return
-        log.warning("Text in %r is too long for a cell, so it runs on in further columns.", column.name)
-        step = CELL_UNITS // 2 if astral.filter(too_long).sum() else CELL_UNITS
-        yield texts.str.slice(0, step).zip_with(too_long, texts)
-        for part, start in enumerate(range(step, max(map(len, texts.filter(too_long))), step), 2):
-            rest = texts.str.slice(start, step).zip_with(too_long, texts.clear(len(texts)))
-            yield rest.alias(f"{column.name} ({part})")
-
-
-def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[type, Any]) -> None:
-    if isinstance(value, bool):
-        sheet.write_boolean(row, column, value)
-    elif isinstance(value, datetime.date) and value.year > 1900:
-        sheet.write_datetime(row, column, value, formats[type(value)])
-    elif math.isfinite(value) if isinstance(value, float) else _keeps_its_digits(value):
-        sheet.write_number(row, column, value)
-    elif text := cell_text(value):
-        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup.
-            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-        else:
-            sheet.write_string(row, column, text)
-
-
-def _keeps_its_digits(value: Any) -> bool:
-    return isinstance(value, int | Decimal) and len(Decimal(value).as_tuple().digits) <= 15
+    errors = {}
+    for number, row in filled:
+        for at, cell in enumerate(row):
+            if type(cell) is float and cell.is_integer():  # A workbook stores every number as a float.
+                row[at] = int(cell)
+            elif type(cell) is CellError:
+                row[at] = errors[number, at] = cell.value
+    return filled, errors, first_column
