@@ -119,3 +119,14 @@ def random_counts(seed, n_docs=40, n_terms=30, density=0.2):
     counts[rng.integers(n_docs, size=2)] = 0
     counts[rng.integers(n_docs, size=4)] = counts[rng.integers(n_docs)]
     return counts.astype(float)
+
+
+def unmet_checks(estimator):
+    """scikit-learn's checks that an estimator is not meant to pass, each with the reason."""
+    unmet = {}
+    if estimator.__sklearn_tags__().input_tags.positive_only:
+        unmet["check_class_weight_classifiers"] = "it passes negative values, whatever the tags say"
+    if type(estimator).__name__ != "NaiveBayes":
+        reason = "a repeated row fills two places among neighbours, is one copy, or moves a solver's path"
+        unmet |= {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+    return unmet

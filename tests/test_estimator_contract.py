@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from oracles import unmet_checks
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -31,7 +32,7 @@ ESTIMATORS = [
 ]
 
 
-@parametrize_with_checks(ESTIMATORS)
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=unmet_checks)
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 

@@ -22,14 +22,18 @@ class Targets:
     codes: np.ndarray
     """A class number per document or, for multi-label data, a row of booleans."""
     as_lists: bool = False
+    weights: np.ndarray | None = None
+    """How much each document counts, above 0; None if all count alike."""
 
-    stored = ("classes", "codes", "as_lists")
+    stored = ("classes", "codes", "as_lists", "weights")
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, codes=self.codes[rows])
+        return replace(
+            self, codes=self.codes[rows], weights=None if self.weights is None else self.weights[rows]
+        )
 
     @property
     def is_multilabel(self) -> bool:
@@ -43,8 +47,9 @@ class Targets:
     @cached_property
     def priors(self) -> np.ndarray:
         if self.is_multilabel:
-            return self.codes.mean(axis=0)
-        return np.bincount(self.codes, minlength=len(self.classes)) / len(self)
+            return np.average(self.codes, axis=0, weights=self.weights)
+        totals = np.bincount(self.codes, self.weights, len(self.classes))
+        return totals / totals.sum()
 
     @property
     def strata(self) -> np.ndarray:
@@ -54,9 +59,14 @@ class Targets:
         by_rarity = np.argsort(self.priors, kind="stable")
         return np.column_stack([self.codes[:, by_rarity], np.ones(len(self), bool)]).argmax(axis=1)
 
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """The codes of the likeliest class, or of each label with at least an even chance."""
-        return probabilities >= 0.5 if self.is_multilabel else probabilities.argmax(axis=1)
+    def decide(self, probabilities: np.ndarray, class_weights: np.ndarray | None = None) -> np.ndarray:
+        """The codes of the likeliest class, or of each label with at least an even chance.
+
+        Where missing a class costs its weight, these are the decisions of least expected cost.
+        """
+        if self.is_multilabel:
+            return probabilities >= (0.5 if class_weights is None else 1 / (1 + class_weights))
+        return (probabilities if class_weights is None else probabilities * class_weights).argmax(axis=1)
 
     def chance_of(self, codes: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """Each row's probability of that class, or of just that set of labels."""

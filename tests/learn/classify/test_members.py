@@ -20,6 +20,7 @@ from textkin.learn.classify.auto.recipe import EFFORTS, _length_within, text_pla
 from textkin.learn.classify.auto.similarity import fit_kernel_ridge, fit_neighbours
 from textkin.learn.classify.auto.task import Sample, Task
 from textkin.text import scan
+from textkin.text.language import WordSettings
 
 N_CLASSES, N_FOLDS = 7, 5  # two blocks of lanes, the second part full
 
@@ -177,6 +178,9 @@ def test_texts_are_cut_to_the_longest_length_that_fits():
 
 def test_a_very_large_corpus_has_no_view_of_characters():
     def views(n_texts):
-        return [plan.name for plan in text_plans(["word " * 40] * n_texts, 2, EFFORTS["normal"], 1)]
+        return [
+            plan.name
+            for plan in text_plans(["word " * 40] * n_texts, 2, EFFORTS["normal"], WordSettings(), 1)
+        ]
 
     assert views(400_000) == [*views(400_001), "characters"]

@@ -9,9 +9,12 @@ from textkin.evaluate.targets import Targets
 from textkin.learn.answers import Reasons
 from textkin.learn.classify.decisions import ProbabilisticClassifier
 from textkin.learn.classify.reasons import find_reasons
+from textkin.learn.classify.rows import n_rows, take_rows
 from textkin.learn.estimator import MeasureEstimator
+from textkin.measures.fitting import fit_points
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points
+from textkin.text.inputs import as_texts, is_text
 
 
 class Classifier(ProbabilisticClassifier, ClassifierMixin, MeasureEstimator):
@@ -23,13 +26,19 @@ class Classifier(ProbabilisticClassifier, ClassifierMixin, MeasureEstimator):
     def _probabilities(self, points: Points) -> np.ndarray:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Labels come from `y`, or from X if it is what `read` returns."""
-        points = self._fit_points(X)
-        self._fit_labels(X, y, len(points))
-        self._learn(
-            points if len(points) == len(self.targets_) else points[self.labelled_rows_], self.targets_
-        )
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Labels come from `y`, or from X if it is what `read` returns. Unlabelled rows are left out."""
+        docs = self._checked(X, reset=True)
+        docs = as_texts(docs) if not isinstance(docs, Points) and is_text(docs) else docs
+        self._fit_labels(X, y, len(docs) if isinstance(docs, Points) else n_rows(docs), sample_weight)
+        if isinstance(docs, Points):
+            points = docs if len(docs) == len(self.targets_) else docs[self.labelled_rows_]
+        else:
+            points = fit_points(
+                take_rows(docs, self.labelled_rows_), self.measure, self.vectorizer, self.n_jobs
+            )
+        self.space_ = points.space
+        self._learn(points, self.targets_)
         return self
 
     def _read(self, X: Any) -> Points:
@@ -42,13 +51,6 @@ class Classifier(ProbabilisticClassifier, ClassifierMixin, MeasureEstimator):
 
     def _reasons(self, docs: Points, classes: np.ndarray) -> Reasons:
         return find_reasons(self, docs, classes)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
-        return super().predict_proba(X)
-
-    def predict(self, X: Any) -> Any:
-        return super().predict(X)
 
     def is_blank(self, X: Any) -> np.ndarray:
         """Which documents are empty or have no known term, so that their prediction is only the prior."""

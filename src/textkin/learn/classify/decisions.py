@@ -1,4 +1,4 @@
-"""What every classifier makes of its probabilities. It needs no scikit-learn, whose import is slow."""
+"""What every classifier makes of labels and probabilities. It needs no scikit-learn, whose import is slow."""
 
 from typing import Any, ClassVar
 
@@ -7,17 +7,20 @@ import numpy as np
 from textkin.errors import InputError
 from textkin.evaluate.targets import Targets, read_labels
 from textkin.learn.answers import Answers, Reasons
+from textkin.learn.classify.weighting import ClassWeight, check_sample_weight, class_weights, with_weights
 
 
 class ProbabilisticClassifier:
     """A document that matches nothing gets the class priors, and so the commonest class.
 
-    After `fit`, `labelled_rows_` holds the training rows that had a label, and `targets_` their labels.
+    After `fit`, `labelled_rows_` holds those of the `n_rows_` training rows that had a label, and
+    `targets_` their labels.
     """
 
     takes_multilabel: ClassVar[bool] = False
+    class_weight: ClassWeight = None
 
-    stored: ClassVar[tuple[Any, ...]] = ("targets_", "classes_", "labelled_rows_")
+    stored: ClassVar[tuple[Any, ...]] = ("targets_", "classes_", "labelled_rows_", "n_rows_")
 
     def _read(self, X: Any) -> Any:
         """New documents, checked and in the form that `_chances` and `_reasons` take."""
@@ -31,7 +34,7 @@ class ProbabilisticClassifier:
         """What speaks for each document's class. Examples are places in `labelled_rows_`."""
         raise NotImplementedError
 
-    def _fit_labels(self, X: Any, y: Any, n_docs: int) -> None:
+    def _fit_labels(self, X: Any, y: Any, n_docs: int, sample_weight: Any) -> None:
         if not n_docs:
             raise InputError("there are no documents to learn from")
         rows, targets = read_labels(_labels(X, y), n_docs)
@@ -41,47 +44,66 @@ class ProbabilisticClassifier:
             )
         if not len(targets.classes):
             raise InputError("the documents have no label: every list is empty")
-        self.labelled_rows_, self.targets_, self.classes_ = rows, targets, targets.classes
+        if sample_weight is not None:
+            rows, targets = with_weights(rows, targets, check_sample_weight(sample_weight, n_docs))
+        class_weights(self.class_weight, targets)  # refuses a bad one before the work
+        self.n_rows_, self.labelled_rows_, self.targets_, self.classes_ = (
+            n_docs,
+            rows,
+            targets,
+            targets.classes,
+        )
+
+    def _decision_weights(self) -> np.ndarray | None:
+        return class_weights(self.class_weight, self.targets_)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The codes of the predictions. `class_weight` moves these, and leaves the probabilities true."""
+        return self.targets_.decide(probabilities, self._decision_weights())
+
+    def _leading_classes(self, probabilities: np.ndarray) -> np.ndarray:
+        """The predicted class; with several labels, the likeliest."""
+        return probabilities.argmax(axis=1) if self.targets_.is_multilabel else self.decide(probabilities)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row per document and a column per class. With multi-label data, rows need not sum to 1."""
         return self._chances(self._read(X))[0]
 
     def predict(self, X: Any) -> Any:
-        probabilities = self.predict_proba(X)
-        return self.targets_.decode(self.targets_.decide(probabilities))
+        """Each document's label, or labels, in the form in which `fit` took them."""
+        codes = self.decide(self.predict_proba(X))
+        return self.targets_.decode(codes)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Accuracy on the rows that have a label. A multi-label prediction is right only if every label is."""
-        probabilities = self.predict_proba(X)
-        rows, truth = read_labels(_labels(X, y), len(probabilities), self.targets_.as_lists)
+        codes = self.decide(self.predict_proba(X))
+        rows, truth = read_labels(_labels(X, y), len(codes), self.targets_.as_lists)
         if len(truth.classes) and _kind(truth) != _kind(self.targets_):
             raise InputError(f"the model learned {_kind(self.targets_)}, but the labels are {_kind(truth)}")
-        predicted = self.targets_.names(self.targets_.decide(probabilities[rows]))
-        is_right = [a == b for a, b in zip(predicted, truth.names(truth.codes), strict=True)]
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return float(np.average(is_right, weights=weights))
+        pairs = zip(self.targets_.names(codes[rows]), truth.names(truth.codes), strict=True)
+        weights = None if sample_weight is None else check_sample_weight(sample_weight, len(codes))[rows]
+        return float(np.average([predicted == true for predicted, true in pairs], weights=weights))
 
     def answer(self, X: Any, explain: bool = False) -> Answers:
         """All that `textkin predict` says about each document, from one reading of it."""
         docs = self._read(X)
         probabilities, is_blank = self._chances(docs)
-        decided = self.targets_.decide(probabilities)
-        answers = Answers(
-            self.targets_.names(decided), self.targets_.chance_of(decided, probabilities), is_blank
-        )
+        codes = self.decide(probabilities)
+        answers = Answers(self.targets_.names(codes), self.targets_.chance_of(codes, probabilities), is_blank)
         if explain:
-            reasons = self._reasons(docs, probabilities.argmax(axis=1))
-            answers.reasons = [(terms, self._input_rows(places)) for terms, places in reasons]
+            reasons = self._reasons(docs, self._leading_classes(probabilities))
+            answers.reasons = [(terms, self.labelled_rows_[places].tolist()) for terms, places in reasons]
         return answers
 
-    def _input_rows(self, places: list[int]) -> list[int]:
-        return self.labelled_rows_[places].tolist() if hasattr(self, "labelled_rows_") else places
+    @property
+    def learned_from_unlabelled(self) -> bool:
+        """Whether the rows without a label had a part in fitting."""
+        return False
 
     @property
     def example_rows(self) -> list[int]:
         """The training rows that an explanation can name."""
-        return self._input_rows(list(range(len(self.targets_))))
+        return self.labelled_rows_.tolist()
 
 
 def _labels(X: Any, y: Any) -> Any:

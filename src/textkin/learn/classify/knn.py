@@ -7,6 +7,7 @@ import numpy as np
 from textkin.engine.results import Neighbors
 from textkin.evaluate.targets import Targets
 from textkin.learn.classify.base import Classifier
+from textkin.learn.classify.weighting import ClassWeight
 from textkin.measures.base import Measure
 from textkin.measures.space import Points
 from textkin.runtime.settings import check_choice, check_whole
@@ -34,6 +35,8 @@ def vote(found: Neighbors, targets: Targets, measure: Measure, weighted: bool) -
     weights = np.ones(found.indices.shape)
     if weighted:
         weights = 1 / (found.scores + _TINY) if measure.is_distance else np.maximum(found.scores, _TINY)
+    if targets.weights is not None:
+        weights *= targets.weights[found.indices]
     weights[found.indices < 0] = 0
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), _LEAST_FLOAT)
     shares = count_votes(found.indices, weights, targets)
@@ -67,12 +70,14 @@ class KNNClassifier(Classifier):
         measure: Any = "cosine",
         *,
         weights: str = "uniform",
+        class_weight: ClassWeight = None,
         vectorizer: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.measure = measure
         self.weights = weights
+        self.class_weight = class_weight
         self.vectorizer = vectorizer
         self.n_jobs = n_jobs
 

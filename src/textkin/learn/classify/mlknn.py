@@ -7,6 +7,7 @@ import numpy as np
 from textkin.evaluate.targets import Targets
 from textkin.learn.classify.base import Classifier
 from textkin.learn.classify.knn import count_votes
+from textkin.learn.classify.weighting import ClassWeight
 from textkin.measures.space import Points
 from textkin.runtime.settings import check_number, check_whole
 from textkin.runtime.threads import spans
@@ -31,12 +32,14 @@ class MLkNN(Classifier):
         measure: Any = "cosine",
         *,
         smoothing: float = 1.0,
+        class_weight: ClassWeight = None,
         vectorizer: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.measure = measure
         self.smoothing = smoothing
+        self.class_weight = class_weight
         self.vectorizer = vectorizer
         self.n_jobs = n_jobs
 
@@ -46,12 +49,14 @@ class MLkNN(Classifier):
         shape = 2, len(targets.classes), min(k, len(points)) + 1
         neighbors, tallies = self._neighbors(None), np.zeros(shape)
         for rows in (slice(*span) for span in spans(len(points), max(1, _BLOCK_VOTES // max(1, shape[1])))):
-            cells = (targets[rows].indicator * shape[1] + np.arange(shape[1])) * shape[2] + self._carriers(
+            some = targets[rows]
+            cells = (some.indicator * shape[1] + np.arange(shape[1])) * shape[2] + self._carriers(
                 neighbors[rows]
             )
-            tallies += np.bincount(cells.ravel(), minlength=tallies.size).reshape(shape)
+            weights = None if some.weights is None else some.weights.repeat(shape[1])
+            tallies += np.bincount(cells.ravel(), weights, tallies.size).reshape(shape)
         totals = tallies.sum(axis=2, keepdims=True)
-        joint = (s + totals) / (2 * s + len(points)) * (s + tallies) / (s * (k + 1) + totals)
+        joint = (s + totals) / (2 * s + totals.sum(axis=0)) * (s + tallies) / (s * (k + 1) + totals)
         self.posteriors_ = joint[1] / joint.sum(axis=0)
 
     def _neighbors(self, queries: Points | None) -> np.ndarray:

@@ -7,7 +7,6 @@ import scipy.sparse as sp
 
 from textkin.engine.rows import per_entry
 from textkin.learn.answers import N_EXAMPLES, N_TERMS, Reasons
-from textkin.measures.embedding import Embedding
 from textkin.measures.space import Points
 
 _N_SEARCHED = 50
@@ -38,7 +37,7 @@ def find_reasons(model: Any, docs: Points, classes: np.ndarray) -> Reasons:
 def _term_parts(model: Any, docs: Points, classes: np.ndarray, examples: list[list[int]]) -> Any:
     """Each stored term's weight times its weight on the class's side; None where there are no terms."""
     rows = docs.features
-    if not sp.issparse(rows) or isinstance(docs.measure, Embedding):
+    if not sp.issparse(rows) or not docs.measure.has_terms:
         return None
     if hasattr(model, "points_"):
         starts = np.cumsum([0, *map(len, examples)])

@@ -1,6 +1,6 @@
 """Classification by the closest class prototype."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -34,6 +34,14 @@ class Rocchio(Classifier):
         self.gamma = gamma
         self.vectorizer = vectorizer
         self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:  # type: ignore[override]
+        """It takes no weights: each class has one prototype, whatever its size."""
+        return super().fit(X, y)
+
+    @property
+    def example_rows(self) -> list[int]:
+        return []
 
     def _learn(self, points: Points, targets: Targets) -> None:
         k = len(targets.classes)

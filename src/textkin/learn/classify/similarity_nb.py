@@ -10,7 +10,7 @@ from scipy.special import softmax
 from textkin.engine.groups import group_sums
 from textkin.evaluate.targets import Targets
 from textkin.learn.classify.base import Classifier
-from textkin.measures.geometric import Cosine
+from textkin.learn.classify.weighting import ClassWeight
 from textkin.measures.space import Points
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import run_blocks, spans
@@ -29,8 +29,16 @@ class SimilarityNB(Classifier):
 
     stored = ("points_", "class_means_", "theta_", "var_")
 
-    def __init__(self, measure: Any = "cosine", *, vectorizer: Any = None, n_jobs: int | None = None) -> None:
+    def __init__(
+        self,
+        measure: Any = "cosine",
+        *,
+        class_weight: ClassWeight = None,
+        vectorizer: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
         self.measure = measure
+        self.class_weight = class_weight
         self.vectorizer = vectorizer
         self.n_jobs = n_jobs
 
@@ -38,11 +46,8 @@ class SimilarityNB(Classifier):
         self.points_ = points
         self.__dict__.pop("_class_sums", None)
         self.class_means_ = self._means(points, own=True)
-        features, membership, sizes = (
-            _centred(self.class_means_),
-            _membership(targets),
-            np.bincount(targets.codes),
-        )
+        features, membership = _centred(self.class_means_), _membership(targets.codes, targets.weights)
+        sizes = np.bincount(targets.codes, targets.weights)
         self.theta_ = membership @ features / sizes[:, None]
         for first, stop in spans(len(features), _BLOCK_ROWS):
             block = features[first:stop]
@@ -58,7 +63,7 @@ class SimilarityNB(Classifier):
     @cached_property
     def _class_sums(self) -> Any:
         """Under a cosine, the sum of each class's unit rows, as a column."""
-        rows = self.space_.vector_measure.averaged(self.points_)
+        rows = self.space_.measure.unit_rows(self.points_)
         sums = group_sums(rows, self.targets_.codes, len(self.classes_))[0].T
         return sums.toarray("C") if np.prod(sums.shape) <= _MOST_DENSE else sums.tocsr()
 
@@ -67,8 +72,8 @@ class SimilarityNB(Classifier):
         sizes = np.bincount(codes)
         means = np.empty((len(queries), len(sizes)))
         # A sum of dot products is the dot product with the sum.
-        units = measure.averaged(queries) if isinstance(measure, Cosine) else None
-        summed = _membership(self.targets_) if units is None else self._class_sums
+        units = measure.unit_rows(queries) if measure.is_cosine else None
+        summed = _membership(codes) if units is None else self._class_sums
 
         def fill(span: tuple[int, int]) -> None:
             rows = np.arange(*span)
@@ -105,10 +110,10 @@ class SimilarityNB(Classifier):
         return softmax(np.log(self.targets_.priors) - (misfit + np.log(var).sum(axis=1)) / 2, axis=1)
 
 
-def _membership(targets: Targets) -> sp.csr_array:
-    """A row for each class, with 1 for its documents."""
-    n_docs = len(targets.codes)
-    return sp.csc_array((np.ones(n_docs), targets.codes, np.arange(n_docs + 1))).tocsr()
+def _membership(codes: np.ndarray, weights: np.ndarray | None = None) -> sp.csr_array:
+    """A row for each class, with the weights of its documents."""
+    weights = np.ones(len(codes)) if weights is None else weights
+    return sp.csc_array((weights, codes, np.arange(len(codes) + 1))).tocsr()
 
 
 def _centred(means: np.ndarray) -> np.ndarray:

@@ -1,16 +1,20 @@
 """The page of a trained classifier. Every figure comes from held-out probabilities."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics import precision_recall_fscore_support
 
-from textkin.evaluate.significance import Ratio
 from textkin.evaluate.targets import Targets
+from textkin.learn.classify.held_out import NO_SCORE, held_out_score
 from textkin.report.charts import confusion_maps
 from textkin.report.documents import Documents
 from textkin.report.page import render
+from textkin.report.pages.anonymous import common_labels
 from textkin.report.pages.shared import fit_call, label_text, spread
 
 _N_PAIRS, _N_EXAMPLES, _N_SUSPECTS = 8, 3, 50
@@ -20,29 +24,44 @@ _CURVE_POINTS = 200
 
 def train_page(
     model: Any,
-    chances: np.ndarray,
+    chances: np.ndarray | None,
     docs: Any,
     text: bool,
-    ids: Any = None,
     command: str | None = None,
     source: str = "",
 ) -> str:
-    """`chances` has a row of held-out class probabilities for each document that `model` was fitted on."""
-    targets, documents = model.targets_, Documents.of(docs, len(chances), text, ids)
-    truth, predicted = targets.codes, targets.decide(chances)
-    if targets.is_multilabel:
-        is_right = (truth == predicted).all(axis=1)
-        confidence, label_chance = (
-            np.where(s, chances, 1 - chances).prod(axis=1) for s in (predicted, truth)
-        )
-    else:
-        is_right = truth == predicted
-        confidence, label_chance = chances.max(axis=1), chances[np.arange(len(truth)), truth]
+    """`docs` are all that `model` was fitted on, or None. `chances` has a row of held-out class probabilities
+    for each labelled one, or is None where too few differ."""
+    rows, documents = model.labelled_rows_, Documents.of(docs, model.n_rows_, text)
+    targets = replace(model.targets_, weights=None)
+    targets = targets if text else common_labels(targets)
+    page = partial(
+        render,
+        "train",
+        source=source,
+        command=command or fit_call(model, "docs, labels"),
+        documents=documents,
+        ids_note=_ids_note(docs, documents),
+        n_labelled=len(rows),
+        n_classes=len(targets.classes),
+        learned_from_unlabelled=model.learned_from_unlabelled,
+        is_multilabel=targets.is_multilabel,
+        score=held_out_score(model, chances),
+    )
+    if chances is None:
+        return page(no_score=NO_SCORE)
+
+    def quote(place: int) -> dict[str, str]:
+        return documents.quote(rows[place])
+
+    truth, predicted = targets.codes, model.decide(chances)
+    is_right = (truth == predicted).all(axis=1) if targets.is_multilabel else truth == predicted
+    confidence, label_chance = targets.chance_of(predicted, chances), targets.chance_of(truth, chances)
     mistakes = np.flatnonzero(~is_right)
     mistakes = mistakes[np.argsort((label_chance - confidence)[mistakes], kind="stable")]
     suspects = [
         {
-            "document": documents.quote(row),
+            "document": quote(row),
             "label": label_text(targets, truth[row]),
             "label_chance": label_chance[row],
             "predicted": label_text(targets, predicted[row]),
@@ -50,22 +69,26 @@ def train_page(
         }
         for row in mistakes[:_N_SUSPECTS]
     ]
-    return render(
-        "train",
-        source=source,
-        command=command or fit_call(model, "docs, labels"),
-        documents=documents,
-        is_multilabel=targets.is_multilabel,
-        score=Ratio.of(truth, predicted, np.arange(len(truth))).score,
+    return page(
         commonest=targets.priors.max(),
         classes=_class_scores(targets, predicted),
-        pairs=_confused_pairs(targets, predicted, mistakes, documents),
+        pairs=_confused_pairs(targets, predicted, mistakes, quote),
         confusion=None if targets.is_multilabel else confusion_maps(targets.classes, truth, [predicted])[0],
         coverage=_coverage(confidence, is_right),
         suspects=suspects,
         n_mistakes=len(mistakes),
         members=[member for member in getattr(model, "members_", []) if member["weight"] > 0.005],
     )
+
+
+def _ids_note(docs: Any, documents: Documents) -> str:
+    if documents.hides_ids:
+        return "#1 is the input’s first document."
+    if not hasattr(docs, "ids"):
+        return "Ids are row numbers, from 0."
+    if docs.ids == [str(row + 1) for row in range(len(docs.ids))]:
+        return "Ids count the input’s documents from 1."
+    return "Ids are the input’s own."
 
 
 def _class_scores(targets: Targets, predicted: np.ndarray) -> list[dict[str, Any]]:
@@ -85,7 +108,7 @@ def _class_scores(targets: Targets, predicted: np.ndarray) -> list[dict[str, Any
 
 
 def _confused_pairs(
-    targets: Targets, predicted: np.ndarray, mistakes: np.ndarray, documents: Documents
+    targets: Targets, predicted: np.ndarray, mistakes: np.ndarray, quote: Callable[[int], dict[str, str]]
 ) -> list[dict[str, Any]]:
     """Where one label is missed and another is given in its place. Examples come in the order of `mistakes`."""
     truth, found = targets[mistakes].indicator, Targets(targets.classes, predicted[mistakes]).indicator
@@ -98,7 +121,7 @@ def _confused_pairs(
             "predicted": str(targets.classes[b]),
             "count": count,
             "share": count / sizes[a],
-            "examples": [documents.quote(row) for row in mistakes[missed[:, a] & given[:, b]][:_N_EXAMPLES]],
+            "examples": [quote(row) for row in mistakes[missed[:, a] & given[:, b]][:_N_EXAMPLES]],
         }
         for count, a, b in (
             (counts.data[i], counts.row[i], counts.col[i])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from textkin.store.checks import are_below, require
-from textkin.store.registry import register, tag_of
+from textkin.store.registry import State, from_version_1, register, tag_of
 
 _PLAIN, _AUTO = "textkin.learn.classify", "textkin.learn.classify.auto"
 
@@ -15,6 +15,18 @@ def _targets(targets: Any) -> None:
     codes, n_classes = targets.codes, len(targets.classes)
     fits = codes.shape[1] == n_classes if targets.is_multilabel else are_below(codes, n_classes)
     require(fits, "a document has an unknown label")
+    require(targets.weights is None or targets.weights.shape == (len(codes),), "a document has no weight")
+
+
+def _classifier(model: Any) -> None:
+    if hasattr(model, "targets_"):
+        require(model.labelled_rows_.shape == (len(model.targets_),), "a label has no row")
+
+
+def _all_rows_labelled(state: State) -> State:
+    if "targets_" not in state:
+        return state
+    return state | {"n_rows_": len(state["targets_"]), "labelled_rows_": np.arange(len(state["targets_"]))}
 
 
 def _neighbours(member: Any) -> None:
@@ -30,6 +42,7 @@ def _member_fits(model: Any, view: Any, n_classes: int) -> bool:
             return is_whole and _n_terms(view) in (None, n_terms)
         case "neighbours-member":
             is_whole = model.scales is None or model.scales.shape == (model.points.space.n_features,)
+            is_whole &= model.weights is None or model.weights.shape == (len(model.points),)
             return is_whole and model.truth.shape == (len(model.points), n_classes)
         case "kernel-ridge-member":
             return model.coefficients.shape == (len(model.points), n_classes)
@@ -48,8 +61,8 @@ def _ensemble(ensemble: Any) -> None:
     require(
         blend.units.shape == blend.weights.shape == (len(ensemble.members), 2)
         and blend.biases.shape == ensemble.priors.shape == (n_classes,)
-        and len(blend.bend) == 3
-        and ensemble.recogniser in (None, *views)
+        and len(blend.calibration) == 3
+        and ensemble.blank_view in (None, *views)
         and bool(used)
         and all(one.view in views and _member_fits(one.model, views[one.view], n_classes) for one in used)
         and _member_fits(ensemble.examples, None, n_classes),
@@ -66,14 +79,15 @@ def _auto_classifier(model: Any) -> None:
             and model.classes_.shape == model.targets_.classes.shape == model.ensemble_.priors.shape,
             "the parts of a classifier do not fit together",
         )
+    _classifier(model)
 
 
-register("knn", f"{_PLAIN}.knn:KNNClassifier")
-register("linear-svm", f"{_PLAIN}.baselines:LinearSVM")
-register("mlknn", f"{_PLAIN}.mlknn:MLkNN")
-register("naive-bayes", f"{_PLAIN}.baselines:NaiveBayes")
-register("rocchio", f"{_PLAIN}.rocchio:Rocchio")
-register("similarity-nb", f"{_PLAIN}.similarity_nb:SimilarityNB")
+register("knn", f"{_PLAIN}.knn:KNNClassifier", _classifier)
+register("linear-svm", f"{_PLAIN}.baselines:LinearSVM", _classifier)
+register("mlknn", f"{_PLAIN}.mlknn:MLkNN", _classifier)
+register("naive-bayes", f"{_PLAIN}.baselines:NaiveBayes", _classifier)
+register("rocchio", f"{_PLAIN}.rocchio:Rocchio", _classifier)
+register("similarity-nb", f"{_PLAIN}.similarity_nb:SimilarityNB", _classifier)
 register("targets", "textkin.evaluate.targets:Targets", _targets)
 
 register("auto-classifier", f"{_AUTO}.classifier:BlendClassifier", _auto_classifier)
@@ -87,3 +101,6 @@ register("linear-member", f"{_AUTO}.linear:Linear", typed=True)
 register("member", f"{_AUTO}.ensemble:Member", typed=True)
 register("neighbours-member", f"{_AUTO}.similarity:Neighbours", _neighbours, typed=True, points="points")
 register("terms-view", f"{_AUTO}.views:Terms", typed=True)
+
+for tag in ("auto-classifier", "knn", "linear-svm", "mlknn", "naive-bayes", "rocchio", "similarity-nb"):
+    from_version_1(tag)(_all_rows_labelled)

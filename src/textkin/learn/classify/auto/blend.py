@@ -30,14 +30,14 @@ class Blend:
     weights: np.ndarray
     """A row per member and a column per signal."""
     biases: np.ndarray
-    doubt: float
+    smoothing: float
     """The share of probability that is spread evenly, for what no member could have learned."""
     multilabel: bool
-    bend: tuple[float, float, float] = (1.0, 1.0, 0.0)
+    calibration: tuple[float, float, float] = (1.0, 1.0, 0.0)
     """For multi-label data, the slope of logits near 0, their slope beyond, and a shift. The many easy
     negatives would otherwise make close calls look too sure."""
 
-    stored = ("units", "weights", "biases", "doubt", "multilabel", "bend")
+    stored = ("units", "weights", "biases", ("doubt", "smoothing"), "multilabel", ("bend", "calibration"))
 
     def logits(self, scores: list[np.ndarray]) -> np.ndarray:
         logits = np.tile(self.biases, (len(scores[0]), 1))
@@ -51,8 +51,8 @@ class Blend:
         logits = self.logits(scores)
         if self.multilabel:
             near, far = _near_and_far(logits)
-            return _expit(self.bend[0] * near + self.bend[1] * far + self.bend[2])
-        return (1 - self.doubt) * _softmax(logits) + self.doubt / logits.shape[1]
+            return _expit(self.calibration[0] * near + self.calibration[1] * far + self.calibration[2])
+        return (1 - self.smoothing) * _softmax(logits) + self.smoothing / logits.shape[1]
 
 
 # Importing scipy.special for these two would add a fifteenth to a small `predict`.
@@ -90,23 +90,24 @@ def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple
     per_fold = np.array(
         [task.truth[usable & (task.folds == fold)].sum(axis=0) for fold in range(task.n_folds)]
     )
-    is_taught = ((per_fold < per_fold.sum(axis=0))[task.folds] & task.truth).any(axis=1) | task.multilabel
-    doubt = min(0.9, (1 + np.count_nonzero(usable & ~is_taught)) / (2 + np.count_nonzero(usable)))
-    rows = np.random.default_rng(task.seed).permutation(np.flatnonzero(usable & is_taught))
+    is_learnable = ((per_fold < per_fold.sum(axis=0))[task.folds] & task.truth).any(axis=1) | task.multilabel
+    smoothing = min(0.9, (1 + np.count_nonzero(usable & ~is_learnable)) / (2 + np.count_nonzero(usable)))
+    rows = np.random.default_rng(task.seed).permutation(np.flatnonzero(usable & is_learnable))
     rows = rows[: max(_MOST_CELLS // task.n_classes, 1000)]
     parts = task.folds if len(rows) * task.n_classes < _FEW_CELLS else task.folds % 2
 
     def fit(held_part: int) -> Blend:
         chosen = rows[parts[rows] != held_part]
+        truth, counts = task.truth[chosen], task.row_weights[chosen]
         pairs = [
             _signals(member[chosen], u, task.multilabel) for member, u in zip(scores, units, strict=True)
         ]
-        weights, biases = _fit_logistic(np.concatenate(pairs), task.truth[chosen], task.multilabel)
-        blend = Blend(units, weights.reshape(-1, 2), biases, doubt, task.multilabel)
+        weights, biases = _fit_logistic(np.concatenate(pairs), truth, counts, task.multilabel)
+        blend = Blend(units, weights.reshape(-1, 2), biases, smoothing, task.multilabel)
         if task.multilabel:
             parted = _near_and_far(blend.logits([member[chosen] for member in scores]).astype(np.float32))
-            slopes, shift = _fit_logistic(parted, task.truth[chosen].reshape(-1, 1), True)
-            blend.bend = float(slopes[0]), float(slopes[1]), float(shift[0])
+            slopes, shift = _fit_logistic(parted, truth.reshape(-1, 1), counts.repeat(task.n_classes), True)
+            blend.calibration = float(slopes[0]), float(slopes[1]), float(shift[0])
         return blend
 
     final, *others = run_blocks(fit, range(-1, parts.max() + 1), task.n_jobs)
@@ -116,12 +117,15 @@ def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple
     return final, probabilities
 
 
-def _fit_logistic(signals: np.ndarray, truth: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Weights are drawn towards an even blend, and biases towards their mean."""
+def _fit_logistic(
+    signals: np.ndarray, truth: np.ndarray, counts: np.ndarray, multilabel: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row stands for `counts` rows. Weights are drawn towards an even blend, and biases towards their mean."""
     from scipy import optimize  # slow to import, and predicting does without
 
     n_signals, n_classes, n_true = len(signals), truth.shape[1], max(np.count_nonzero(truth), 1)
     signals, targets = signals.reshape(n_signals, truth.size), truth.astype(np.float32)
+    true_counts = counts[truth.nonzero()[0]].astype(np.float64)
     even = (2 + 2 * np.log(n_classes)) / n_signals
     # L-BFGS needs fewer steps when all its variables have like curvature.
     stretch = np.sqrt(n_classes) / 2
@@ -138,8 +142,9 @@ def _fit_logistic(signals: np.ndarray, truth: np.ndarray, multilabel: bool) -> t
             errors /= totals
             totals = np.log(totals)
         errors -= targets
+        errors *= counts[:, None]
         uneven, offsets = weights - even, biases - biases.mean()
-        value = totals.sum(dtype=np.float64) - logits[truth].sum(dtype=np.float64)
+        value = (totals * counts[:, None]).sum(dtype=np.float64) - logits[truth] @ true_counts
         value += (_WEIGHT_PENALTY * uneven @ uneven + _BIAS_PENALTY * offsets @ offsets) / 2
         by_weight = signals @ errors.ravel() + _WEIGHT_PENALTY * uneven
         by_bias = (errors.sum(axis=0) + _BIAS_PENALTY * offsets) * stretch

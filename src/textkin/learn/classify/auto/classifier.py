@@ -1,23 +1,35 @@
 """`AutoClassifier` without scikit-learn, whose import would be most of a small command's time."""
 
 import logging
+import os
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from textkin.errors import InputError
-from textkin.evaluate.folds import assign_folds
-from textkin.evaluate.targets import Targets
+from textkin.errors import InputError, option
 from textkin.learn.answers import N_EXAMPLES, N_TERMS, Reasons
-from textkin.learn.classify.auto.ensemble import batches, fit_ensemble, n_rows, take_rows
+from textkin.learn.classify.auto.ensemble import batches, fit_ensemble
 from textkin.learn.classify.auto.explain import Evidence, similar_rows, supporting_terms
-from textkin.learn.classify.auto.recipe import EFFORTS, embedding_plan, matrix_plans, text_plans
+from textkin.learn.classify.auto.recipe import (
+    EFFORTS,
+    Effort,
+    EffortName,
+    Plan,
+    embedding_plan,
+    matrix_plans,
+    text_plans,
+)
 from textkin.learn.classify.auto.task import Task
 from textkin.learn.classify.decisions import ProbabilisticClassifier
+from textkin.learn.classify.held_out import can_hold_out, held_out_score
+from textkin.learn.classify.rows import n_rows, take_rows
+from textkin.learn.classify.weighting import ClassWeight
 from textkin.measures.space import unwrap
 from textkin.runtime.settings import check_choice, check_seed, check_whole
 from textkin.search.copies import copy_groups
 from textkin.text.inputs import as_texts, check_same_kind, is_text
+from textkin.text.language import WordSettings
 from textkin.text.matrices import as_matrix
 
 MAX_CELLS = 100_000_000
@@ -36,42 +48,66 @@ class BlendClassifier(ProbabilisticClassifier):
         "validation_score_",
         "n_features_in_",
         "feature_names_in_",
+        "text_columns_",
+        "ids_",
     )
 
     def __init__(
-        self, effort: str = "normal", *, embed: Any = False, random_state: Any = 0, n_jobs: int | None = None
+        self,
+        effort: EffortName = "normal",
+        *,
+        embed: bool | str | os.PathLike[str] = False,
+        class_weight: ClassWeight = None,
+        language: str | None = None,
+        ignore: str | Sequence[str] = (),
+        random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.effort = effort
         self.embed = embed
+        self.class_weight = class_weight
+        self.language = language
+        self.ignore = ignore
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Labels come from `y`, or from X if it is what `read` returns."""
-        # It brings scipy.special, which predicting does without.
-        from textkin.evaluate.significance import Ratio
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Labels come from `y`, or from X if it is what `read` returns.
 
+        Rows with one value in `groups` are held out together. By default, near copies are.
+        """
         check_choice("effort", self.effort, tuple(EFFORTS))
-        effort = EFFORTS[self.effort]
+        effort, seed = EFFORTS[self.effort], check_seed(self.random_state)
         docs = self._read(X, reset=True)
-        self._fit_labels(X, y, n_rows(docs))
-        docs, targets = take_rows(docs, self.labelled_rows_), self.targets_
-        groups = copy_groups(docs, self.n_jobs)
-        task = self._task(targets, groups, effort.n_folds)
-        if isinstance(docs, list):
-            plans = text_plans(docs, task.n_classes, effort, self.n_jobs)
-            if self.embed:
-                plans.append(embedding_plan(self.embed, docs, effort, self.n_jobs))
-        elif self.embed:
-            raise InputError("embed needs texts, but the documents are a matrix; leave embed out")
+        self._fit_labels(X, y, n_rows(docs), sample_weight)
+        self._check_classes()
+        labelled = take_rows(docs, self.labelled_rows_)
+        if groups is None:
+            groups = copy_groups(labelled, self.n_jobs)
+        elif np.shape(groups) != (n_rows(docs),):
+            raise InputError(f"groups needs one value for each of {n_rows(docs)} documents")
         else:
-            plans = matrix_plans(docs, task.n_classes, effort)
-        self.ensemble_, self.validation_proba_ = fit_ensemble(docs, groups, plans, task)
+            groups = np.unique(np.asarray(groups)[self.labelled_rows_], return_inverse=True)[1]
+        task = Task.of(self.targets_, groups, effort.n_folds, seed, self.n_jobs)
+        self.ensemble_, held_out = fit_ensemble(labelled, groups, self._plans(labelled, effort), task)
         self.from_text_ = isinstance(docs, list)
-        decided = targets.decide(self.validation_proba_)
-        self.validation_score_ = Ratio.of(targets.codes, decided, np.arange(len(decided))).score
+        self.validation_proba_ = held_out if can_hold_out(self.targets_, groups) else None
+        self.validation_score_ = held_out_score(self, self.validation_proba_)
         logging.getLogger("textkin").info("Blend: %s", self.description_)
         return self
+
+    def _plans(self, docs: Any, effort: Effort) -> list[Plan]:
+        n_classes, words = len(self.classes_), WordSettings(self.language, self.ignore)
+        if not isinstance(docs, list):
+            if needs_text := "embed" if self.embed else "ignore" if words.ignore else None:
+                raise InputError(
+                    f"{option(needs_text)} needs texts, but the documents are a matrix; leave it out"
+                )
+            return matrix_plans(docs, n_classes, effort)
+        plans = text_plans(docs, n_classes, effort, words, self.n_jobs)
+        if self.embed:
+            plans.append(embedding_plan(self.embed, docs, effort, self.n_jobs))
+        return plans
 
     def is_blank(self, X: Any) -> np.ndarray:
         """Which documents are empty or have no known term, so that their prediction is only the prior."""
@@ -85,13 +121,13 @@ class BlendClassifier(ProbabilisticClassifier):
         explanations: list[Evidence] = []
         for docs in batches(self._read(X)):
             probabilities, is_blank = self.ensemble_.answer(docs, self.n_jobs)
-            best = probabilities.argmax(axis=1)
+            best = self._leading_classes(probabilities)
             terms = supporting_terms(self.ensemble_, docs, best, n_terms)
             rows = similar_rows(self.ensemble_, docs, best, n_rows)
             for blank in np.flatnonzero(is_blank):
                 terms[blank], rows[blank] = [], []
-            rows = [[(self._input_rows([row])[0], score) for row, score in some] for some in rows]
-            labels, confidences = self.classes_[best].tolist(), probabilities.max(axis=1).tolist()
+            rows = [[(int(self.labelled_rows_[row]), score) for row, score in some] for some in rows]
+            labels, confidences = self.classes_[best].tolist(), probabilities[range(len(best)), best].tolist()
             explanations += map(Evidence, labels, confidences, terms, rows)
         return explanations
 
@@ -121,6 +157,8 @@ class BlendClassifier(ProbabilisticClassifier):
         return [([term for term, _ in a], [row for row, _ in b]) for a, b in zip(terms, rows, strict=True)]
 
     def _accepted(self, X: Any, reset: bool) -> Any:
+        for name in ("n_features_in_", "text_columns_", "ids_") if reset else ():
+            vars(self).pop(name, None)  # left by an earlier fit
         return unwrap(X)
 
     def _read(self, X: Any, reset: bool = False) -> Any:
@@ -139,26 +177,15 @@ class BlendClassifier(ProbabilisticClassifier):
             )
         return matrix
 
-    def _task(self, targets: Targets, groups: np.ndarray, n_folds: int) -> Task:
-        n_classes = len(targets.classes)
-        if n_classes < 2 - targets.is_multilabel:
-            found = f"only one class, {targets.classes.tolist()[0]!r}" if n_classes else "no label"
-            raise InputError(f"the documents have {found}; a classifier needs examples of two or more")
-        if n_classes * len(groups) > MAX_CELLS:
+    def _check_classes(self) -> None:
+        n_classes, n_labelled = len(self.classes_), len(self.targets_)
+        if n_classes < 2 and not self.targets_.is_multilabel:
             raise InputError(
-                f"{len(groups):,} documents × {n_classes:,} classes is past the limit of {MAX_CELLS:,}; "
+                f"the documents have only one class, {self.classes_.tolist()[0]!r}; "
+                "a classifier needs examples of two or more"
+            )
+        if n_classes * n_labelled > MAX_CELLS:
+            raise InputError(
+                f"{n_labelled:,} documents × {n_classes:,} classes is past the limit of {MAX_CELLS:,}; "
                 "check that the labels are not ids, or use KNNClassifier"
             )
-        truth, strata = targets.indicator, targets.strata
-        # With more folds than any class has rows, the smallest class would be the held-out row's.
-        largest = np.bincount(strata[np.unique(groups, return_index=True)[1]]).max()
-        n_folds = int(np.clip(largest, 2, n_folds))
-        seed = check_seed(self.random_state)
-        return Task(
-            truth,
-            targets.is_multilabel,
-            assign_folds(groups, strata, n_folds, seed),
-            n_folds,
-            seed,
-            self.n_jobs,
-        )

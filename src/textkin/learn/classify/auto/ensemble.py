@@ -13,12 +13,13 @@ from textkin.learn.classify.auto.recipe import CHARACTERS, EMBEDDING, Plan
 from textkin.learn.classify.auto.similarity import Neighbours, neighbour_scales
 from textkin.learn.classify.auto.task import Sample, Task
 from textkin.learn.classify.auto.views import Standardised, View
+from textkin.learn.classify.rows import n_rows
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thread_count
 from textkin.text.weights import document_frequencies
 
 _BATCH_ROWS = 2048
 _LARGE_VIEW = 20_000_000  # stored values; past this, memory is spent on one view at a time
-_MANY_STRANGERS = 0.25
+_MANY_ISOLATED = 0.25
 
 
 @dataclass(eq=False)
@@ -39,12 +40,12 @@ class Ensemble:
     members: list[Member]
     blend: Blend
     priors: np.ndarray
-    recogniser: str | None
+    blank_view: str | None
     """The view in which a document must have a term not to be blank."""
     examples: Neighbours
     """The training rows in the first view, for explanations."""
 
-    stored = ("views", "members", "blend", "priors", "recogniser", "examples")
+    stored = ("views", "members", "blend", "priors", ("recogniser", "blank_view"), "examples")
 
     def answer(self, docs: Any, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities and `is_blank` of a list of texts or a canonical matrix."""
@@ -61,43 +62,35 @@ class Ensemble:
             member.model.scores(rows[member.view]) if member.model else unused for member in self.members
         ]
         probabilities = self.blend.probabilities(scores)
-        blank = _blank(docs, rows[self.recogniser] if self.recogniser else None)
+        blank = _blank(docs, rows[self.blank_view] if self.blank_view else None)
         probabilities[blank] = self.priors
         return probabilities, blank
 
     def is_blank(self, docs: Any) -> np.ndarray:
-        view = self.views[self.recogniser] if self.recogniser else None
+        view = self.views[self.blank_view] if self.blank_view else None
         parts = [_blank(batch, view.transform(batch) if view else None) for batch in batches(docs)]
         return np.concatenate([np.empty(0, bool), *parts])
-
-
-def n_rows(docs: Any) -> int:
-    return len(docs) if isinstance(docs, list) else docs.shape[0]
-
-
-def take_rows(docs: Any, rows: np.ndarray) -> Any:
-    return [docs[row] for row in rows.tolist()] if isinstance(docs, list) else docs[rows]
 
 
 def batches(docs: Any) -> Iterator[Any]:
     return (docs[start:stop] for start, stop in spans(n_rows(docs), _BATCH_ROWS))
 
 
-def _blank(docs: Any, recognised: sparse.csr_array | None) -> np.ndarray:
+def _blank(docs: Any, known_terms: sparse.csr_array | None) -> np.ndarray:
     if isinstance(docs, list):
         blank = np.array([not text or text.isspace() for text in docs])
     else:
         blank = np.diff(docs.indptr) == 0
-    return blank if recognised is None else blank | (np.diff(recognised.indptr) == 0)
+    return blank if known_terms is None else blank | (np.diff(known_terms.indptr) == 0)
 
 
-def _recogniser(views: dict[str, View], first_rows: sparse.csr_array) -> str | None:
+def _blank_view(views: dict[str, View], first_rows: sparse.csr_array) -> str | None:
     """Unknown words make a text blank, unless many training texts, like names, share no word with another."""
     if EMBEDDING in views:
         return None
     shared = first_rows @ (document_frequencies(first_rows) > 1).astype(np.float32)
-    strangers = np.mean(shared[np.diff(first_rows.indptr) > 0] == 0)
-    return CHARACTERS if CHARACTERS in views and strangers > _MANY_STRANGERS else next(iter(views))
+    isolated = np.mean(shared[np.diff(first_rows.indptr) > 0] == 0)
+    return CHARACTERS if CHARACTERS in views and isolated > _MANY_ISOLATED else next(iter(views))
 
 
 def _fit_members(
@@ -145,7 +138,7 @@ def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -
         del samples
         members, scores = map(list, zip(*fitted, strict=True))
         views = {plan.name: plan.view for plan in plans if any(m.view == plan.name for m in members)}
-        recogniser = _recogniser(views, first_rows)
+        blank_view = _blank_view(views, first_rows)
         blank = _blank(docs, None if EMBEDDING in views else first_rows)
         # Copies of a document are one piece of evidence about the members.
         usable = np.zeros(len(groups), bool)
@@ -162,11 +155,11 @@ def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -
     for member, weights in zip(members, blend.weights, strict=True):
         if not weights.any() and member is not explainer:
             member.model = None
-    needed = {recogniser, *(member.view for member in members if member.model)}
-    priors = task.truth.mean(axis=0)
+    needed = {blank_view, *(member.view for member in members if member.model)}
+    priors = np.average(task.truth, axis=0, weights=task.row_weights.astype(np.float64))
     probabilities[blank] = priors
     views = {name: view for name, view in views.items() if name in needed}
-    return Ensemble(views, members, blend, priors, recogniser, examples), probabilities
+    return Ensemble(views, members, blend, priors, blank_view, examples), probabilities
 
 
 def _hit_rate(scores: np.ndarray, truth: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from textkin.engine.intrinsics import LANES
 from textkin.engine.rows import with_values
-from textkin.learn.classify.auto.lanes import Entries, HalfTable, new_table, svm_pass
+from textkin.learn.classify.auto.lanes import HalfTable, new_table, svm_pass
 from textkin.learn.classify.auto.task import Sample
 from textkin.runtime.caches import DropsCaches
 from textkin.runtime.threads import run_blocks
@@ -80,7 +80,7 @@ class _Scaled:
     def __init__(self, sample: Sample, scales: np.ndarray, by_class: bool = False) -> None:
         """Scales that differ `by_class` are for the presence of terms; others repeat in each group of lanes."""
         self.sample, self.scales, self.binary = sample, scales, by_class
-        self.entries: Entries = sample.presence if by_class else sample.entries
+        self.entries = sample.presence if by_class else sample.entries
         squared = np.square(scales, out=new_table(len(scales)))
         self.squared_scales = squared if by_class else squared[:, : sample.task.group].copy()
         squares = sample.products(sample.presence if by_class else sample.squares, squared)
@@ -108,14 +108,14 @@ def _solve_svm(scaled: _Scaled, cost: float, tolerance: float, block: Block) -> 
         signs,
         scaled.squared_scales,
         scaled.inverse_norms,
-        np.float32(0.5 / cost),
+        np.float32(0.5 / cost) / task.row_weights,
         np.float32(_BIAS_SQUARE),
     )
     random, one_pass = np.random.default_rng(task.seed), svm_pass(scaled.squared_scales.shape[1])
     for turn in range(_MAX_PASSES):
         # Rows far outside every margin rarely come back, so most passes leave them out.
         rows = random.permutation(len(signs) if turn % 4 == 1 else np.flatnonzero(is_close))
-        moved = one_pass(*scaled.entries, rows, *problem, duals, weights, biases, is_close, scratch)
+        moved = one_pass(scaled.entries, rows, *problem, duals, weights, biases, is_close, scratch)
         if moved <= tolerance**2 * np.square(duals).sum():
             break
     return scaled.finish(block, weights, biases)
@@ -152,10 +152,11 @@ def fit_bayes(sample: Sample, smoothing: float, purity: float, idf: float) -> tu
     """Multinomial Naive Bayes on unit rows, as a log ratio to the average class, without priors."""
     task = sample.task
     scaled = _Scaled(sample, sample.scales(purity, idf))
+    factors = scaled.inverse_norms if task.weights is None else scaled.inverse_norms * task.weights[:, None]
     n_known = sample.known.sum(axis=0).clip(min=1)
 
     def log_shares(in_class: np.ndarray, share: float = 1) -> np.ndarray:
-        mass = sample.sums(scaled.entries, in_class * scaled.inverse_norms * np.float32(share))
+        mass = sample.sums(scaled.entries, in_class * factors * np.float32(share))
         mass *= scaled.scales
         totals = np.einsum("ij->j", mass, dtype=np.float64) + smoothing * n_known
         mass += smoothing

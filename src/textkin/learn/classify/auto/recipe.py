@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,7 @@ from textkin.learn.classify.auto.linear import fit_bayes, fit_ratio_svm, fit_svm
 from textkin.learn.classify.auto.similarity import fit_kernel_ridge, fit_neighbours
 from textkin.learn.classify.auto.task import Sample
 from textkin.learn.classify.auto.views import Counts, Embedded, Standardised, Terms, View
+from textkin.text.language import WordSettings
 from textkin.text.model import TermModel
 
 CHARACTERS, EMBEDDING = "characters", "embedding"
@@ -36,6 +37,8 @@ class Effort(NamedTuple):
     kernel_rows: int
 
 
+type EffortName = Literal["fast", "normal", "thorough"]
+
 EFFORTS = {
     "fast": Effort(3, 5_000_000, 1_000_000, 4_000_000, 2_000, 0),
     "normal": Effort(5, 40_000_000, 10_000_000, 10_000_000, 20_000, 2_000),
@@ -53,11 +56,15 @@ class Plan:
     min_df: int = 1
 
 
-def text_plans(texts: list[str], n_classes: int, effort: Effort, n_jobs: int | None) -> list[Plan]:
+def text_plans(
+    texts: list[str], n_classes: int, effort: Effort, words: WordSettings, n_jobs: int | None
+) -> list[Plan]:
     """The first view is the words."""
     lengths = np.array([len(text) for text in texts])
     min_df = 1 if lengths.sum() < _SMALL_CORPUS else 2
-    model = partial(TermModel, "tf", None, max_features=_most_terms(n_classes, effort), n_jobs=n_jobs)
+    model = partial(
+        TermModel, "tf", None, max_features=_most_terms(n_classes, effort), n_jobs=n_jobs, word_settings=words
+    )
     svm = partial(fit_svm, cost=1.0, purity=0.5, idf=0.5)
     plans = [Plan("words", Terms(model()), _term_learners(len(texts), effort))]
     for length in _OPENINGS:
@@ -73,7 +80,7 @@ def text_plans(texts: list[str], n_classes: int, effort: Effort, n_jobs: int | N
     plans.append(Plan("words and pairs", phrases, learners, min_df))
     if lengths.clip(max=_OPENINGS[0]).sum() > _MOST_CHARACTER_TEXT:
         return plans
-    runs = RunCounter(min_df, _most_terms(n_classes, effort))
+    runs = RunCounter(min_df, _most_terms(n_classes, effort), words)
     learners = {"SVM": svm, "Naive Bayes": partial(fit_bayes, smoothing=0.005, purity=1, idf=0.5)}
     view = Terms(runs, _length_within(lengths, effort.character_text))
     plans.append(Plan(CHARACTERS, view, learners, min_df))

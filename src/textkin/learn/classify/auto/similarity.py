@@ -25,13 +25,15 @@ class Neighbours:
     points: Points
     truth: np.ndarray
     scales: np.ndarray | None
+    weights: np.ndarray | None = None
 
-    stored = ("points", "truth", "scales")
+    stored = ("points", "truth", "scales", "weights")
 
     @classmethod
     def fit(cls, sample: Sample, scales: np.ndarray | None, rows: np.ndarray | slice) -> Neighbours:
         points = fit_points(_heavy_terms(sample.rows[rows], scales), Cosine(), n_jobs=sample.task.n_jobs)
-        return cls(points, sample.task.truth[rows], scales)
+        weights = sample.task.weights
+        return cls(points, sample.task.truth[rows], scales, None if weights is None else weights[rows])
 
     def place(self, rows: sparse.csr_array) -> Points:
         return self.points.space.encode(_heavy_terms(rows, self.scales))
@@ -39,6 +41,8 @@ class Neighbours:
     def scores(self, rows: sparse.csr_array) -> np.ndarray:
         indices, scores = self.points.nearest(self.place(rows), min(_N_NEIGHBORS, len(self.points)))
         weights = np.nan_to_num(scores).clip(min=0) ** 3
+        if self.weights is not None:
+            weights *= self.weights[indices]
         weights *= inverse(weights.sum(axis=1, keepdims=True))
         votes = np.zeros((len(indices), self.truth.shape[1]), np.float32)
         for voters, weight in zip(indices.T, weights.T.astype(np.float32), strict=True):
@@ -112,7 +116,7 @@ def fit_kernel_ridge(sample: Sample, measure: str, sharpness: float) -> tuple[Ke
     task = sample.task
     points = fit_points(sample.rows, measure, n_jobs=task.n_jobs)
     gram = _kernel(points.block(), sharpness)
-    gram[np.diag_indices_from(gram)] += _RIDGE
+    gram[np.diag_indices_from(gram)] += _RIDGE / task.row_weights.astype(np.float64)
     gram = linalg.inv(gram, overwrite_a=True, check_finite=False)
     scores = np.where(task.truth, 1.0, -1.0)
     coefficients = gram @ scores

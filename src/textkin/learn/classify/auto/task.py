@@ -7,7 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from textkin.engine.intrinsics import LANES
-from textkin.learn.classify.auto.lanes import Entries, column_sums, new_table, row_products
+from textkin.engine.rows import Csr
+from textkin.evaluate.folds import assign_folds
+from textkin.evaluate.targets import Targets
+from textkin.learn.classify.auto.lanes import column_sums, new_table, row_products
 from textkin.runtime.threads import spans
 
 _LEAST_PURITY = 1e-3
@@ -24,6 +27,24 @@ class Task:
     n_folds: int
     seed: int
     n_jobs: int | None
+    weights: np.ndarray | None = None
+    """How much each row counts, 1 on average."""
+
+    @classmethod
+    def of(cls, targets: Targets, groups: np.ndarray, most_folds: int, seed: int, n_jobs: int | None) -> Task:
+        """Rows that share a number in `groups` share a fold."""
+        strata, weights = targets.strata, targets.weights
+        # With more folds than any class has rows, the smallest class would be the held-out row's.
+        largest = np.bincount(strata[np.unique(groups, return_index=True)[1]]).max()
+        n_folds = int(np.clip(largest, 2, most_folds))
+        folds = assign_folds(groups, strata, n_folds, seed)
+        if weights is not None:
+            weights = (weights / weights.mean()).clip(min=1e-6).astype(np.float32)
+        return cls(targets.indicator, targets.is_multilabel, folds, n_folds, seed, n_jobs, weights)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.truth), np.float32) if self.weights is None else self.weights
 
     @property
     def n_classes(self) -> int:
@@ -69,17 +90,17 @@ class Sample:
     """
 
     def __init__(self, rows: sparse.csr_array, task: Task, min_df: int = 1) -> None:
-        self.rows, self.task, self.entries = rows, task, Entries.of(rows)
+        self.rows, self.task, self.entries = rows, task, Csr.of(rows)
         self.presence = self.entries._replace(values=np.ones_like(self.entries.values))
         self.squares = self.entries._replace(values=self.entries.values**2)
         self.frequencies = self.sums(self.presence, task.trains)
         self.known = self.frequencies >= min_df
         self.purity = self._purity()
 
-    def sums(self, entries: Entries, by_row: np.ndarray) -> np.ndarray:
-        return column_sums(entries, by_row, self.rows.shape[1])
+    def sums(self, entries: Csr, by_row: np.ndarray) -> np.ndarray:
+        return column_sums(entries, by_row)
 
-    def products(self, entries: Entries, by_term: np.ndarray) -> np.ndarray:
+    def products(self, entries: Csr, by_term: np.ndarray) -> np.ndarray:
         return row_products(entries, by_term)
 
     def scales(self, purity_power: float, idf_power: float) -> np.ndarray:

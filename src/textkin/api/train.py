@@ -1,0 +1,182 @@
+"""`train`."""
+
+import logging
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from textkin.api.data import Reading, read_on, word_settings
+from textkin.api.results import Result, remember_input
+from textkin.corpus import Corpus, Data
+from textkin.corpus.names import listing
+from textkin.errors import InputError, option
+from textkin.evaluate.targets import Targets, read_labels
+from textkin.learn.classify.auto.classifier import BlendClassifier
+from textkin.learn.classify.auto.recipe import EffortName
+from textkin.learn.classify.held_out import NO_SCORE, cross_validate, groups_per_stratum, held_out_score
+from textkin.learn.classify.rows import take_rows
+from textkin.learn.classify.weighting import ClassWeight
+from textkin.learn.learners import build_learner
+from textkin.measures.base import Measure
+from textkin.runtime.settings import check_seed
+from textkin.search.copies import copy_groups
+
+log = logging.getLogger("textkin")
+
+
+def train(
+    data: Data,
+    *,
+    effort: EffortName | None = None,
+    embed: bool = False,
+    embed_model: str | os.PathLike[str] | None = None,
+    learner: str | None = None,
+    measure: str | Measure | None = None,
+    class_weight: ClassWeight = None,
+    language: str | None = None,
+    ignore: str | Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    **reading: Unpack[Reading],
+) -> Result:
+    """Learn the labels in `data`, and score that on held-out rows.
+
+    The model is an `AutoClassifier`, which also learns from the rows whose label is blank. `learner` or
+    `measure` picks one plain learner in its place. The result's table has `id, label, prediction,
+    confidence`; a prediction comes from a model that learned neither that row's label nor a near copy's.
+    """
+    seed = check_seed(seed, "seed")
+    model: Any
+    if is_plain := bool(measure) or (learner or "auto").strip().lower() != "auto":
+        if effort or embed or embed_model:
+            raise InputError(
+                f"{option('effort')} and {option('embed')} are for the default blend; "
+                f"leave out {option('learner')} and {option('measure')}"
+            )
+        words = word_settings(language, ignore)
+        model = build_learner(
+            learner or "knn", "classify", measure, class_weight=class_weight, vectorizer=words, n_jobs=jobs
+        )
+        if class_weight and not model.class_weight:
+            raise InputError(f"{learner} weighs every class alike; leave out {option('class_weight')}")
+    else:
+        model = BlendClassifier(
+            effort or "normal",
+            embed=embed_model or embed,
+            class_weight=class_weight,
+            language=language,
+            ignore=ignore,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+    corpus = read_on(None, data, **reading)
+    rows, targets = _labelled(corpus)
+    groups = copy_groups(take_rows(corpus.docs, rows), jobs)
+    _remark_on_rows(corpus, rows, targets, groups)
+
+    if is_plain:
+        model.fit(corpus)
+        under = f" under {model.space_.measure}" if "measure" in model.get_params() else ""
+        log.info("Learner: %s%s", learner or "knn", under)
+        probabilities = cross_validate(model, corpus.docs, groups, seed)
+    else:
+        of_every_row = np.full(len(corpus), -1)
+        of_every_row[rows] = groups
+        probabilities = model.fit(corpus, groups=of_every_row).validation_proba_
+    if blank := take_rows(corpus.ids, np.delete(np.arange(len(corpus)), rows)):
+        counts = f"{len(blank):,} of {len(corpus):,} rows"
+        if model.learned_from_unlabelled:
+            log.info("Learned from the text of %s, whose label is blank: %s.", counts, listing(blank, 5))
+        else:
+            log.warning("Left out %s, whose label is blank: %s.", counts, listing(blank, 5))
+    remember_input(model, corpus.text_columns, corpus.ids)
+    page = partial(_page, model, probabilities, corpus)
+    return Result(_table(model, probabilities, corpus), _summary(model, probabilities), model, page)
+
+
+def _labelled(corpus: Corpus) -> tuple[np.ndarray, Targets]:
+    if corpus.labels is None:
+        raise InputError(
+            f"no column holds labels; choose among {listing(corpus.columns.columns)} with {option('label')}, "
+            "or for a folder put each class in a subfolder"
+        )
+    if not any(corpus.labels):
+        raise InputError(f"every label is blank; choose another column with {option('label')}")
+    rows, targets = read_labels(corpus.labels, len(corpus))
+    if not targets.is_multilabel and len(targets.classes) == 1:
+        blanks = ". A blank label means unlabelled, so name the other class" * (len(rows) < len(corpus))
+        raise InputError(
+            f"every document has the label {str(targets.classes[0])!r:.60}; "
+            f"training needs two or more classes{blanks}"
+        )
+    if not targets.is_multilabel and len(targets.classes) == len(corpus) > 20:
+        raise InputError(
+            f"every document has a different label; name the column of classes with {option('label')}"
+        )
+    return rows, targets
+
+
+def _remark_on_rows(corpus: Corpus, rows: np.ndarray, targets: Targets, groups: np.ndarray) -> None:
+    if corpus.texts is not None:
+        texts = take_rows(corpus.texts, rows)
+        if texts.count(texts[0]) == len(texts):
+            raise InputError(f"every document has the same text; choose another column with {option('text')}")
+        if n_empty := sum(not text.strip() for text in texts):
+            log.warning(
+                "Rows with no text can only be guessed, which lowers the score: %d of %d.", n_empty, len(rows)
+            )
+    if not targets.is_multilabel and (
+        lone := targets.classes[groups_per_stratum(targets.codes, groups) == 1].tolist()
+    ):
+        log.warning(
+            "Classes with one document, or only near copies of one, are hard to learn and count as misses: %s.",
+            listing(lone, 5),
+        )
+
+
+def _table(model: Any, probabilities: np.ndarray | None, corpus: Corpus) -> pl.DataFrame:
+    targets = model.targets_
+    kind = pl.List(pl.String) if targets.is_multilabel else pl.String
+    table = pl.DataFrame({"id": corpus.ids, "label": pl.Series(corpus.labels, dtype=kind)})
+    if probabilities is None:
+        return table.with_columns(prediction=pl.lit(None, kind), confidence=pl.lit(None, pl.Float64))
+    codes = model.decide(probabilities)
+    found = pl.DataFrame(
+        {
+            "prediction": pl.Series(targets.names(codes), dtype=kind),
+            "confidence": targets.chance_of(codes, probabilities).astype(np.float64).round(6),
+        }
+    )
+    places = pl.repeat(None, len(corpus), dtype=pl.Int64, eager=True).scatter(
+        model.labelled_rows_, np.arange(len(codes))
+    )
+    return table.hstack([column.gather(places) for column in found])
+
+
+def _summary(model: Any, probabilities: np.ndarray | None) -> str:
+    targets, score = model.targets_, held_out_score(model, probabilities)
+    n_classes = len(targets.classes)
+    size = f"{len(targets):,} documents"
+    size += (
+        f" with {n_classes:,} label{'s' * (n_classes > 1)}"
+        if targets.is_multilabel
+        else f" in {n_classes:,} classes"
+    )
+    if score is None:
+        return f"No held-out score for {size}: {NO_SCORE}."
+    if targets.is_multilabel:
+        return f"Held-out micro F1: {score:.1%} on {size}."
+    return (
+        f"Held-out accuracy: {score:.1%} on {size} (the commonest class alone: {targets.priors.max():.1%})."
+    )
+
+
+def _page(model: Any, probabilities: np.ndarray | None, corpus: Corpus, text: bool, **shown: str) -> str:
+    from textkin.api.shells import in_shell
+    from textkin.report.pages.train import train_page
+
+    return train_page(in_shell(model), probabilities, corpus, text, **shown)
