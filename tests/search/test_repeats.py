@@ -239,3 +239,8 @@ def test_the_command_drops_duplicates_from_a_mailbox(tmp_path):
 def test_long_runs_of_one_mark(piece):
     text = f"Lamp {piece * 50_000} broken"
     assert tk.duplicates([text, f"{text}!"]).duplicate_of[0] == -1
+
+
+def test_another_link_makes_a_near_copy_however_short_the_text():
+    docs = ["Big news https://t.co/a1B2c3", "Big news https://t.co/Zz9Yy8", "Old joke https://t.co/a1B2c3"]
+    assert answers(docs) == [(None, None), (None, 0), (None, None)]

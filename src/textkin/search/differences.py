@@ -8,6 +8,7 @@ import numpy as np
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
 from textkin.search.edits import align
+from textkin.search.messages import without_courtesies
 from textkin.text.scripts import UNSPACED
 
 _PASSAGES, _PASSAGE_CHARACTERS = 4, 80  # shown for each text
@@ -28,12 +29,12 @@ def differences(pairs: list[tuple[str, str]], n_jobs: int | None) -> list[Differ
     """From the first text of each pair to the second. Case and punctuation show only if nothing else differs."""
 
     def describe(span: tuple[int, int]) -> list[Difference]:
-        own = pairs[slice(*span)]
+        own = [(without_courtesies(one), without_courtesies(other)) for one, other in pairs[slice(*span)]]
         found = _differences(own, is_literal=False)
         alike = [n for n, difference in enumerate(found) if not difference.words]
         for n, (words, score) in zip(alike, _differences([own[n] for n in alike], True), strict=True):
             is_moved = own[n][0].split() != own[n][1].split()
-            found[n] = Difference(words or ("the order of the words" if is_moved else "spacing"), score)
+            found[n] = Difference(words or ("the order of the words" if is_moved else "no word"), score)
         return found
 
     return [each for block in run_blocks(describe, spans(len(pairs), _BLOCK), n_jobs) for each in block]

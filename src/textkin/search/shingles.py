@@ -3,6 +3,8 @@
 Every hash depends on one document alone, so parts of a corpus can be hashed apart and put end to end.
 """
 
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from textkin.search.messages import without_courtesies
 from textkin.text.language import WordRules
 from textkin.text.scan import scan
 from textkin.text.scripts import CHARACTERS
+from textkin.text.spelling import Spelling
 
 SHORT = 8
 """A text of up to this many words may have no rare shingle, so it is also indexed with each word left out."""
@@ -53,14 +56,13 @@ class ShingleIndex(NamedTuple):
 
 
 def hash_texts(texts: list[str], n_jobs: int | None, rules: WordRules | None = None) -> Words:
-    """Courtesies are left out, and so is what `rules` ignore."""
+    """Courtesies and links are left out, and so is what `rules` ignore."""
+    read = replace(rules, links="none").scan if rules else partial(scan, spelling=Spelling(links="none"))
     ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
     cuts = np.flatnonzero(np.diff(ends // _BATCH_CHARACTERS)) + 1
     parts = []
     for first, stop in pairwise([0, *cuts.tolist(), len(texts)]):
-        # Turkish I is the capital of ı, but folds to i.
-        batch = [without_courtesies(text).replace("ı", "i") for text in texts[first:stop]]
-        blocks, terms = (rules.scan if rules else scan)(batch, CHARACTERS, n_jobs)
+        blocks, terms = read(list(map(without_courtesies, texts[first:stop])), CHARACTERS, n_jobs)
         codes = np.zeros((len(terms.bounds) + 1, 3), np.uint64)  # the last is for words that were removed
         _hash_terms(terms.data, terms.bounds, codes)
         first_bytes = (

@@ -11,6 +11,7 @@ from textkin.runtime.jit import kernel
 from textkin.runtime.threads import run_blocks, spans
 from textkin.text.scan import scan
 from textkin.text.scripts import CHARACTERS, fold
+from textkin.text.spelling import Spelling
 
 DECISIVE, FAMILIAR, SYLLABLE = 1, 2, 4
 """A word's kinds: a number, date or negation; too common to be a misspelling; a character of an unspaced script."""
@@ -49,6 +50,7 @@ _FAREWELL = re.compile(
 # Words ignore punctuation, but -5 is not 5, nor $5 €5, nor C++ C#.
 _SIGN = re.compile(r"[-−<>$€£¥₹+#](?:(?<=[$€£¥₹])|(?<=[-−<>])(?<!\w-)(?=\d)|(?<=[^\W\d][+#]))")
 
+_SPELLING = Spelling(version=1)  # a threshold that a user has chosen depends on what the words are
 _NEW_RUN, _NEW_OPENING = 7, 4  # unseen triples of words in a row: five new words, or two at the start
 _BOILERPLATE_TEXTS, _BOILERPLATE_RUN = 4, 10
 _SETTLED = 16  # this many edited copies cancel one original, until there are this many originals
@@ -119,7 +121,7 @@ def read_wording(texts: list[str], n_jobs: int | None) -> Wording:
 
 
 def _read_words(texts: list[str], n_jobs: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
-    blocks, terms = scan(list(map(_message, texts)), CHARACTERS, n_jobs, sentences=True)
+    blocks, terms = scan(list(map(_message, texts)), CHARACTERS, n_jobs, sentences=True, spelling=_SPELLING)
     starts = np.concatenate([[1], *(np.diff(block.doc_starts) + 1 for block in blocks)]).cumsum()
     firsts = np.cumsum([0, *(len(block.doc_starts) - 1 for block in blocks)])
     words, opens = np.empty(starts[-1], np.uint32), np.empty(starts[-1], bool)
