@@ -20,7 +20,7 @@ _NAMES = ", ".join(
 _LISTED = 30
 
 
-@click.command()
+@click.command(cls=options.TableCommand)
 @click.argument("data")
 @click.option(
     "-k", "--clusters", type=click.IntRange(1), metavar="N", help="How many. Default: picked for you."

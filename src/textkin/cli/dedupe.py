@@ -8,7 +8,7 @@ from textkin.cli import options
 from textkin.cli.console import is_for_screen, write_result
 
 
-@click.command()
+@click.command(cls=options.TableCommand)
 @options.data
 @click.option(
     "--to",

@@ -86,6 +86,17 @@ data = click.argument("data", nargs=-1, required=True, callback=as_data)
 optional_data = click.argument("data", nargs=-1, callback=as_data)
 
 
+class TableCommand(click.Command):
+    """What it carries from its input to its output comes back as it went in."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from textkin.corpus import passing_through
+
+        given = ctx.params
+        with passing_through(given["output"], cells=bool(given.get("keep_columns") or given.get("drop"))):
+            return super().invoke(ctx)
+
+
 def paths_in(*arguments: Any) -> list[Any]:
     """The inputs that an output may not replace."""
     return [path for given in arguments for path in (given if isinstance(given, list) else [given]) if path]

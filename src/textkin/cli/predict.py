@@ -8,7 +8,7 @@ from textkin.cli import options
 from textkin.cli.console import write_result
 
 
-@click.command()
+@click.command(cls=options.TableCommand)
 @click.argument("model")
 @options.data
 @click.option(

@@ -6,6 +6,7 @@ So what was shared stays shared, and nothing can contain itself. Tuples, sets an
 """
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -77,6 +78,10 @@ class Encoder:
             record["name"] = kind.name if is_ours else kind.__name__
         elif tag := tag_of(value):
             record = {"tag": tag}
+        elif inspect.isroutine(value):
+            raise InputError(
+                "it holds a function, such as a tokenizer, and a model file holds no code; fit on token lists"
+            )
         else:
             raise InputError(
                 f"it holds a {type(value).__name__}, and a model file holds only textkin's own estimators, "
