@@ -52,7 +52,7 @@ def is_link(word: str) -> bool:
 
 @inlined
 def _has(raw: Any, at: int, kind: int) -> bool:
-    return _CLASSES[raw[at]] & kind != 0
+    return _CLASSES[raw[np.uint64(at)]] & kind != 0
 
 
 @inlined
@@ -116,14 +116,15 @@ def _link_end(raw: Any, at: int) -> int:
 
 @inlined
 def _mark_link(raw: Any, start: int, end: int, spares_words: bool, marks: Any) -> None:
+    for at in range(np.uint64(start), np.uint64(end)):
+        marks[at] = LINK
     word = start
-    for at in range(start, end + 1):
-        if at < end and spares_words and _has(raw, at, _IN_WORD):
-            continue
-        is_spared = at - word >= _SHORTEST_SPARED and (word > start or raw[at] != _COLON)
-        for i in range(at if is_spared else word, min(at + 1, end)):
-            marks[i] = LINK
-        word = at + 1
+    for at in range(start, end + 1 if spares_words else start):
+        if at == end or not _has(raw, at, _IN_WORD):
+            if at - word >= _SHORTEST_SPARED and (word > start or raw[at] != _COLON):
+                for i in range(word, at):
+                    marks[i] = 0
+            word = at + 1
 
 
 @kernel
@@ -134,13 +135,14 @@ def find_marks(raw: Any, marks: Any, octets: Any, spares_words: bool) -> None:
     """
     # Clues are rare, so a loop without branches flags them.
     marks[0] = marks[len(raw) - 1] = 0
-    for i in range(len(raw) - 2):
-        before, byte, after = np.uint8(raw[i] | 32), raw[i + 1], np.uint8(raw[i + 2] | 32)
-        is_dot = (byte == _DOT) & ((before == 119) | (after == 110))
-        marks[i + 1] = _CLUE if is_dot | (byte == _SLASH) | (byte == _PLUS) | (byte == _SHARP) else 0
+    befores, middles, afters, flags = raw[:-2], raw[1:-1], raw[2:], marks[1:]
+    for i in range(len(middles)):
+        byte = middles[i]
+        is_dot = (byte == _DOT) & ((np.uint8(befores[i] | 32) == 119) | (np.uint8(afters[i] | 32) == 110))
+        flags[i] = np.uint8(is_dot | (byte == _SLASH) | (byte == _PLUS) | (byte == _SHARP)) << 7
     done = 0
     for octet in range(len(raw) // 8):
-        clues = octets[octet] & _CLUES
+        clues = octets[np.uint64(octet)] & _CLUES
         while clues:
             at = 8 * octet + np.int64(trailing_zeros(clues)) // 8
             clues &= clues - np.uint64(1)

@@ -39,10 +39,17 @@ class Spelling(NamedTuple):
         """A new list, with what must be done before case is folded."""
         if self.version == 1:
             return texts.copy()
-        texts = [_ENTITY.sub(_unescape, text) if "&" in text and ";" in text else text for text in texts]
+        texts = [_decoded(text) if "&" in text and ";" in text else text for text in texts]
         if self.language == "turkish":
             return [text.replace("I\u0307", "i").replace("I", "ı") for text in texts]
         return texts
+
+
+def _decoded(text: str) -> str:
+    text = text.replace("&amp;", "&")  # the commonest, and what escaping twice puts before the others
+    # Skipping to the first & is many times faster than the pattern's own search.
+    first, last = text.find("&"), text.rfind(";")
+    return _ENTITY.sub(_unescape, text) if first < last and _ENTITY.search(text, first, last + 1) else text
 
 
 def _unescape(entity: re.Match[str]) -> str:
@@ -50,7 +57,7 @@ def _unescape(entity: re.Match[str]) -> str:
     name = entity[1]
     if name[0] == "#":
         return html.unescape("&" + name)
-    return html.entities.html5.get(name) or entity[0].replace("amp;", "")
+    return html.entities.html5.get(name) or entity[0]
 
 
 @cache
