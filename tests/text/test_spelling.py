@@ -10,6 +10,7 @@ from textkin.measures.fitting import fit_points
 from textkin.text.counts import count_terms
 from textkin.text.language import WordRules, WordSettings, detect_language
 from textkin.text.marks import is_link
+from textkin.text.model import TermModel
 from textkin.text.tokens import tokenize
 
 ENGLAND = "🏴\U000e0067\U000e0062\U000e0065\U000e006e\U000e0067\U000e007f"
@@ -102,3 +103,9 @@ def test_links_agree_with_a_regular_expression_at_any_offset():
 def test_piles_of_punctuation_are_read_in_one_pass():
     for piece in "a.com/", "://", "www.", "c++", "&amp;", "a-", "이":
         assert count_terms([piece * 200_000 + ".com/"])[0].shape[0] == 1
+
+
+def test_a_supervised_learner_gets_a_links_longer_words():
+    model = TermModel(link_words=True)
+    model.fit_transform(["go https://www.youtube.com/watch?v=1 http://t.co/x imgur.com/a"])
+    assert model.terms == ["go", "imgur", "watch", "youtube"]

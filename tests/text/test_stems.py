@@ -1,6 +1,7 @@
 """A fitted model keeps its stems when the stemmer changes."""
 
 import pickle
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -59,9 +60,20 @@ def test_a_saved_classifier_keeps_its_answers(measure, monkeypatch, tmp_path):
 
 def test_stems_outlive_their_stemmer(monkeypatch):
     rules = WordRules.of_language("english")
-    rules.stems_of(["cats", "cat", "dog", "studies"])
-    assert rules.stems.table == {"\n": "cat\ndog", "es\n": "studi", "s\n": "cat"}
+    rules.stems_of(["cats", "cat", "car", "dog", "studies"])
+    assert rules.stems.table == {"\n": "0car 2t 0dog", "es\n": "0studi", "s\n": "0cat"}
     upgrade(monkeypatch, lambda word, stem: word)
     loaded = Stems("english")
     loaded.table = rules.stems.table
     assert loaded(["studies", "dogs", "birds"]) == ["studi", "dog", "birds"]
+
+
+def test_the_table_holds_any_words():
+    rng = random.Random(0)
+    words = {
+        "".join(rng.choices(["nation", "al", "ies", "7", " ", "é"], k=rng.randint(1, 6))) for _ in range(500)
+    }
+    fitted, loaded = Stems("english"), Stems("english")
+    expected = dict(zip(words, fitted(list(words)), strict=True))
+    loaded.table = fitted.table
+    assert dict(zip(*(spans.strings() for spans in loaded._fitted), strict=True)) == expected

@@ -13,6 +13,7 @@ from textkin.text.language import WordRules
 from textkin.text.model import TermModel
 from textkin.text.scan import Block, term_totals
 from textkin.text.spans import Spans, merge
+from textkin.text.stems import Stems
 from textkin.text.weights import Weights, document_frequencies, select_tallied
 
 
@@ -64,9 +65,8 @@ def fit_terms(docs: DocumentParts, settings: TermModel) -> TermModel:
 
 def _tally_part(texts: list[str], model: TermModel) -> tuple[_Tally, _Tally | None]:
     assert model.rules is not None
-    rules = _TallyingRules(
-        **{each.name: getattr(model.rules, each.name) for each in fields(WordRules)} | {"stems": None}
-    )
+    rules = _TallyingRules(**{each.name: getattr(model.rules, each.name) for each in fields(WordRules)})
+    rules.stems = rules.stems and Stems(rules.stems.language)  # the model's must meet all the words first
     blocks, terms = find_terms(model.read(texts)[0], rules, model.ngram_range, model.analyzer, 1, {})
     counts = count_blocks(blocks, len(terms), 1)
     tallies = np.column_stack([counts.sum(axis=0).astype(np.int64), document_frequencies(counts)])

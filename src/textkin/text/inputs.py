@@ -30,7 +30,7 @@ def is_vector_column(docs: Any) -> bool:
     """Whether it is an array or a pandas, polars or Arrow column whose cells are lists or arrays of numbers."""
     if len(getattr(docs, "shape", ())) != 1 and not hasattr(docs, "to_pylist"):
         return False
-    first = next((cell for cell in docs if _is_list(cell) or not _is_missing(cell)), None)
+    first: Any = next((cell for cell in docs if _is_list(cell) or not _is_missing(cell)), None)
     if hasattr(first, "as_py"):
         first = first.as_py()
     return _is_list(first) and _is_numeric(list(first))

@@ -51,7 +51,7 @@ def is_link(word: str) -> bool:
 
 
 @inlined
-def _has(raw: Any, at: int, kind: int) -> bool:
+def _has(raw: Any, at: Any, kind: int) -> bool:
     return _CLASSES[raw[np.uint64(at)]] & kind != 0
 
 
@@ -64,9 +64,9 @@ def _is_among(word: int, words: Any) -> bool:
 
 
 @inlined
-def _short_word(raw: Any, at: int, step: int) -> int:
+def _short_word(raw: Any, at: Any, step: int) -> int:
     """The word that goes on from `at`, forwards or backwards, packed. 0 unless it is one to three letters."""
-    packed = 0
+    packed: Any = 0
     for size in range(4):
         if not _has(raw, at + size * step, _IN_WORD):
             return packed
@@ -76,7 +76,7 @@ def _short_word(raw: Any, at: int, step: int) -> int:
 
 
 @inlined
-def _link_start(raw: Any, at: int) -> int:
+def _link_start(raw: Any, at: Any) -> int:
     """Where the link begins whose telling dot or slash is at `at`, or 0."""
     start = at
     if raw[at] == _DOT:
@@ -101,7 +101,7 @@ def _link_start(raw: Any, at: int) -> int:
 
 
 @inlined
-def _link_end(raw: Any, at: int) -> int:
+def _link_end(raw: Any, at: Any) -> int:
     """The sentence's own punctuation, and a bracket that opened before the link, stay outside it."""
     end, depth = at + 1, 0
     while _has(raw, at, _IN_LINK):

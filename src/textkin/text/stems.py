@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import Stemmer
@@ -9,6 +10,7 @@ import Stemmer
 from textkin.text.spans import Spans
 
 _LONGEST_STEMMED = 100
+_SWAPPED = str.maketrans(" \n", "\n ")  # JSON spends two bytes on a line break, and few words hold a space
 
 type Edit = tuple[str, str]
 """A word's ending, and what its stem has in that place."""
@@ -24,11 +26,29 @@ def stem_words(words: list[str], language: str) -> list[str]:
     return [(len(word) <= _LONGEST_STEMMED and stem(word)) or word for word in words]
 
 
-def _edit(word: str, stem: str) -> Edit:
-    size = len(stem)
-    while not word.startswith(stem[:size]):
+def _shared(word: str, other: str) -> int:
+    """The length of the beginning that both have."""
+    size = len(other)
+    while not word.startswith(other[:size]):
         size -= 1
+    return size
+
+
+def _edit(word: str, stem: str) -> Edit:
+    size = _shared(word, stem)
     return word[size:], stem[size:]
+
+
+def _front_coded(roots: list[str]) -> str:
+    """Each as a digit, for how much of the one before it repeats, and its rest."""
+    sizes = map(_shared, roots, ["", *(root[:9] for root in roots)])
+    coded = "\n".join(f"{size}{root[size:]}" for size, root in zip(sizes, roots, strict=True))
+    return coded.translate(_SWAPPED)
+
+
+def _expanded(coded: str) -> list[str]:
+    lines = coded.translate(_SWAPPED).split("\n")
+    return list(accumulate(lines, lambda last, line: last[: int(line[0])] + line[1:], initial=""))[1:]
 
 
 class _Corrections(NamedTuple):
@@ -90,18 +110,18 @@ class Stems:
 
     @property
     def table(self) -> dict[str, str]:
-        """The fitted words, grouped by edit to be small: {"ies\\ni": "part\\nstud"} for parties and studies."""
+        """The fitted words, grouped by edit to be small: {"ies\\ni": "0part 2str"} for parties and pastries."""
         roots: dict[Edit, list[str]] = defaultdict(list)
         for word, stem in zip(*(spans.strings() for spans in self._fitted or ()), strict=True):
             edit = _edit(word, stem)
             roots[edit].append(word.removesuffix(edit[0]))
-        return {"\n".join(edit): "\n".join(sorted(set(roots[edit]))) for edit in sorted(roots)}
+        return {"\n".join(edit): _front_coded(sorted(set(roots[edit]))) for edit in sorted(roots)}
 
     @table.setter
     def table(self, table: dict[str, str]) -> None:
         words, stems = [], []
         for edit, lines in table.items():
-            (ending, replacement), roots = edit.split("\n"), lines.split("\n")
+            (ending, replacement), roots = edit.split("\n"), _expanded(lines)
             words += [root + ending for root in roots]
             stems += [root + replacement for root in roots]
         self._fitted = Spans.of(words), Spans.of(stems)

@@ -102,7 +102,7 @@ def _stacked(parts: list[_Rows], n_columns: int) -> sparse.csr_array:
 
 def _as_spans(keys: np.ndarray) -> Spans:
     data = np.concatenate([keys.view(np.uint8), np.zeros(PADDING, np.uint8)])
-    edges = np.arange(0, 8 * len(keys) + 1, 8, np.uint32)
+    edges = np.arange(0, 8 * len(keys) + 1, 8, dtype=np.uint32)
     return Spans(data, edges.repeat(2)[1:-1].reshape(-1, 2))
 
 
@@ -118,7 +118,8 @@ def _hash(data: np.ndarray, bounds: np.ndarray, keys: np.ndarray) -> None:
     for run in range(len(bounds)):
         key, at = np.uint64(0x243F6A8885A308D3), np.int64(bounds[run, 0])
         while at < bounds[run, 1]:
-            point, width = np.int64(data[at]), 1
+            point: Any = np.int64(data[at])
+            width = 1
             if point >= 0x80:
                 width = 2 + (point >= 0xE0) + (point >= 0xF0)
                 point &= 0x7F >> width
