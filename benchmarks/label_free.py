@@ -11,7 +11,7 @@ from sklearn.metrics import normalized_mutual_info_score as nmi
 from sklearn.metrics import silhouette_score
 
 import textkin as tk
-from textkin.evaluate.label_free import N_NEIGHBORS, agreement
+from textkin.evaluate.label_free import N_NEIGHBORS, agreement, as_links
 from textkin.measures.fitting import fit_points
 from textkin.text.model import TermModel
 
@@ -51,7 +51,7 @@ def own_scores(points, labels, other_seed):
         "standardised ICS - ECS": measure.closeness(gap) / block[np.triu_indices(len(block), 1)].std(),
         "histogram ratio": np.average(tk.similarity_histograms(points, labels).ratios, weights=pairs),
         "stability across seeds": nmi(labels, other_seed),
-        "neighbour agreement, own graph": agreement(points.nearest(k=N_NEIGHBORS).indices, labels),
+        "neighbour agreement, own graph": agreement(as_links(points.nearest(k=N_NEIGHBORS).indices), labels),
     }
 
 

@@ -15,6 +15,7 @@ from .api.clusterers import SNN as SNN
 from .api.clusterers import Agglomerative as Agglomerative
 from .api.clusterers import Consensus as Consensus
 from .api.clusterers import KMeans as KMeans
+from .api.compare import compare as compare
 from .api.dedupe import dedupe as dedupe
 from .api.explain import explain as explain
 from .api.models import load as load
@@ -44,4 +45,3 @@ from .learn.transformer import NeighborsTransformer as NeighborsTransformer
 from .search.duplicates import duplicates as duplicates
 from .search.neighbors import pairwise as pairwise
 from .store.models import save as save
-from .study.comparison import compare as compare

@@ -1,4 +1,5 @@
 import io
+import shlex
 import subprocess
 import sys
 
@@ -82,6 +83,43 @@ def test_bad_input_gets_one_line(data, content, arguments, message):
         result.stderr.splitlines()[-1].startswith("Error: ")
         and message in result.stderr.splitlines()[-1].lower()
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "command"),
+    [
+        ("--learner auto --task classify", "train"),
+        ("--learner knn --measure smtp --ignore 'the help desk'", "train"),
+        ("--learner svm", "train"),
+        ("--learner auto --task cluster", "cluster"),
+        ("--learner kmeans --measure smtp", "cluster"),
+        ("--learner dbscan --measure cosine", "cluster"),
+        ("--task search --measure bm25", "similar"),
+        ("--learner knn --measure smtp --weighting tfidf", "compare"),
+        ("--learner svm --save kept.textkin", "predict"),
+    ],
+)
+def test_the_last_line_is_a_command_that_works(tmp_path, monkeypatch, arguments, command):
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame({"The $ubject": TEXTS, "It's queue": LABELS}).write_csv("my (new) tickets.csv")
+    (tmp_path / "model.textkin").write_text("mine")
+    reading = "my (new) tickets.csv", "--text", "The $ubject", "--label", "It's queue"
+    result = run("compare", *reading, "--folds", 2, *shlex.split(arguments))
+    words = shlex.split(result.stderr.splitlines()[-1].removeprefix("Next: "))
+    assert words[:2] == ["textkin", command]
+    assert (again := run(*words[1:])).exit_code == 0, again.stderr
+    assert (tmp_path / "model.textkin").read_text() == "mine"
+
+
+def test_a_terminal_shows_one_verdict_a_row(data, monkeypatch):
+    monkeypatch.setattr(sys.modules["textkin.cli.compare"], "is_for_screen", lambda output: True)
+    monkeypatch.setattr(
+        sys.modules["textkin.cli.compare"], "write_result", lambda table, _: print(*table.columns)
+    )
+    result = run(
+        "compare", data, "--label", "queue", "--measure", "cosine", "--task", "classify", "--folds", 2
+    )
+    assert result.stdout.split() == ["learner", "measure", "accuracy", "95%", "verdict", "tuned"]
 
 
 def test_the_catalogue_lists_every_measure():

@@ -7,7 +7,7 @@ from sklearn import metrics
 
 import textkin as tk
 from textkin.evaluate.folds import assign_folds
-from textkin.evaluate.significance import Ratio, Repeats, verdicts
+from textkin.evaluate.significance import Estimate, Ratio, agreement_effects, intervals, verdicts
 from textkin.search.copies import copy_groups
 
 CLASSES, CLUSTERS = [0, 0, 0, 0, 0, 1, 1, 1, 2, 2], [0, 0, 0, 1, 1, 1, 2, 2, 2, 2]
@@ -52,12 +52,14 @@ def test_bep_is_the_mean_of_micro_precision_and_recall():
 
 
 def ratio(right, groups=None):
-    return Ratio.of(np.ones(len(right)), np.array(right), np.arange(len(right)) if groups is None else groups)
+    return Ratio.of(
+        np.ones(len(right)), np.array(right), np.arange(len(right)) if groups is None else groups
+    ).estimate()
 
 
 def test_accuracy_gets_wilsons_interval_and_mcnemars_test():
     a, b = ratio(np.repeat([1, 1, 0, 0], [50, 20, 8, 22])), ratio(np.repeat([1, 0, 1, 0], [50, 20, 8, 22]))
-    assert a.interval == pytest.approx(tuple(stats.binomtest(70, 100).proportion_ci(method="wilson")))
+    assert a.interval() == pytest.approx(tuple(stats.binomtest(70, 100).proportion_ci(method="wilson")))
     assert a.p_value(b) == pytest.approx(stats.chi2.sf((20 - 8) ** 2 / 28, 1))
     assert a.p_value(a) == 1
 
@@ -65,7 +67,7 @@ def test_accuracy_gets_wilsons_interval_and_mcnemars_test():
 def test_copies_add_no_evidence():
     a, b = np.repeat([1, 1, 0], [10, 4, 6]), np.repeat([1, 0, 0], [10, 4, 6])
     many = [ratio(np.repeat(right, 50), np.repeat(np.arange(20), 50)) for right in (a, b)]
-    assert many[0].interval == pytest.approx(ratio(a).interval)
+    assert many[0].interval() == pytest.approx(ratio(a).interval())
     assert many[0].p_value(many[1]) == pytest.approx(ratio(a).p_value(ratio(b)))
 
 
@@ -73,20 +75,42 @@ def test_equally_good_multilabel_predictors_rarely_differ():
     rng, p_values = np.random.default_rng(0), []
     for _ in range(400):
         truth = rng.random((150, 5)) < 0.3
-        a, b = (Ratio.of(truth, truth ^ (rng.random(truth.shape) < 0.2), np.arange(150)) for _ in range(2))
+        a, b = (
+            Ratio.of(truth, truth ^ (rng.random(truth.shape) < 0.2), np.arange(150)).estimate()
+            for _ in range(2)
+        )
         p_values.append(a.p_value(b))
     assert 0.02 < np.mean(np.array(p_values) < 0.05) < 0.08
 
 
-def test_rounds_get_the_paired_t_test():
+def test_rounds_alone_get_the_paired_t_test():
     a, b = np.random.default_rng(0).random((2, 8))
-    assert Repeats(a).p_value(Repeats(b)) == pytest.approx(stats.ttest_rel(a, b).pvalue)
-    assert Repeats(a).interval == pytest.approx(tuple(stats.ttest_1samp(a, 0).confidence_interval()))
+    first, second = (
+        Estimate(one.mean(), np.zeros(10**6), np.full(10**6, 1e-6), rounds=one) for one in (a, b)
+    )
+    assert first.p_value(second) == pytest.approx(stats.ttest_rel(a, b).pvalue, abs=1e-4)
+    assert first.interval() == pytest.approx(tuple(stats.ttest_1samp(a, 0).confidence_interval()), abs=1e-4)
 
 
-def test_holms_correction_stops_at_the_first_failure():
-    assert verdicts([0.04, 0.001, 0.03]) == ["tied", "worse", "tied"]
-    assert verdicts([0.04, 0.001, 0.02]) == ["worse"] * 3
+def test_a_documents_effect_on_nmi_is_what_leaving_it_out_changes():
+    rng = np.random.default_rng(0)
+    classes = rng.integers(3, size=2000)
+    clusters = np.where(rng.random(2000) < 0.6, classes, rng.integers(4, size=2000))
+    nmi = metrics.normalized_mutual_info_score
+    changes = [
+        nmi(classes, clusters) - nmi(np.delete(classes, row), np.delete(clusters, row)) for row in range(20)
+    ]
+    assert agreement_effects(classes, clusters, nmi(classes, clusters))[:20] == pytest.approx(
+        changes, abs=1e-5
+    )
+
+
+def test_the_level_is_shared_among_all_pairs_not_yet_told_apart():
+    best, close, far = (ratio(np.arange(100) >= misses) for misses in (0, 5, 30))
+    assert 0.05 / 3 < best.p_value(close) < 0.05
+    assert verdicts([best, close, close]) == ["best", "tied", "tied"]
+    assert verdicts([best, close, far]) == ["best", "worse", "worse"]
+    assert intervals([best, close], ["best", "tied"])[0] == best.interval(0.025)
 
 
 def test_copies_ignore_case_and_spacing():
@@ -100,7 +124,13 @@ def test_folds_keep_groups_whole_and_classes_even(seed):
     folds = assign_folds(groups, groups % 3, 5, seed)
     assert all(len(set(folds[groups == group])) == 1 for group in groups)
     for stratum in range(3):
-        assert np.ptp([len(set(groups[(folds == fold) & (groups % 3 == stratum)])) for fold in range(5)]) <= 1
+        assert np.ptp(np.bincount(folds[groups % 3 == stratum])) <= 1
+
+
+def test_folds_stay_even_round_large_groups():
+    groups = np.repeat(np.arange(304), [100, 90, 60, 50, *[1] * 300])
+    assert np.bincount(assign_folds(groups, None, 5, 0)).tolist() == [120] * 5
+    assert sorted(assign_folds(np.arange(3), np.arange(3), 5, 0)) == [0, 1, 2]
 
 
 def test_lists_of_labels_score_as_their_matrix():

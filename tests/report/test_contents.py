@@ -20,7 +20,7 @@ def test_the_ranking_is_the_studys_table(tmp_path):
     study = tk.compare(TEXTS, LABELS, measures=["cosine", "smtp", tk.measures.Euclidean()], folds=3)
     study.to_html(tmp_path / "a.html")
     page = parse(tmp_path / "a.html")
-    assert page.css_first("h1").text() == study.summary()[0]
+    assert study.summary()[0].startswith(page.css_first("h1").text())
     for task in ("classify", "cluster"):
         table = study.table.filter(task=task)
         scores = numbers(row[1:2] for row in cells(page, f"#{task}"))
@@ -59,7 +59,7 @@ def test_two_classes_have_a_positive_one_and_their_mean_distances(tmp_path):
     shown = numbers(row[1:3] for row in cells(parse(tmp_path / "a.html"), "#rates"))
     assert shown[0] == pytest.approx([found[truth].mean(), 1 - found[~truth].mean()], abs=5.1e-4)
 
-    training = study.rounds["classify"][0][0]
+    training = study.plan.rounds["classify"][0][0]
     distances, member = cdist(rows[training], rows[training]), labels[training, None] == ["common", "rare"]
     wanted = distances @ member / (member.sum(axis=0) - member)
     means = figures.two_classes(study, study.results["classify"])["panels"][0]["means"]

@@ -1,29 +1,44 @@
 """`textkin compare`."""
 
-import sys
+import itertools
+import os
+import shlex
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from textkin.cli import options, spread
-from textkin.cli.console import log, write_result
+from textkin.cli import options
+from textkin.cli.console import is_for_screen, log, write_result
 from textkin.cli.models import check_model_path
-from textkin.cli.reporting import check_report, report_options, write_report
+from textkin.cli.reporting import check_report, quoted_path, report_options, write_report
 from textkin.learn.learners import LEARNERS, TASKS
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from textkin.study.study import Study
+    from textkin.api.compare import Study
+
+_READING = ("text", "label", "id", "format", "encoding", "sheet")
 
 
 @click.command()
-@click.argument("data", required=False)
-@click.option("--task", type=click.Choice(TASKS, case_sensitive=False), help="Default: both.")
+@options.optional_data
+@click.option("--task", type=click.Choice(TASKS, case_sensitive=False), help="Default: classify and cluster.")
 @click.option(
-    "--measure", multiple=True, metavar="NAME", help="A measure, or all; repeatable. See `textkin measures`."
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="NAME",
+    help="A measure, or all; repeatable. See `textkin measures`.",
 )
-@click.option("--learner", multiple=True, metavar="NAME", help=f"Repeatable: {', '.join(LEARNERS)}, or all.")
+@click.option(
+    "--learner",
+    "learners",
+    multiple=True,
+    metavar="NAME",
+    help=f"Repeatable: auto, {', '.join(LEARNERS)}, or all.",
+)
 @click.option(
     "--split", metavar="COLUMN", help="A column that says train or test. Default: cross-validation."
 )
@@ -36,30 +51,24 @@ if TYPE_CHECKING:
 )
 @click.option("--save", metavar="MODEL", help="Fit the winner on every row, for `textkin predict`.")
 @report_options
+@options.words
 @options.reading
 @options.output
 @options.seed
 @options.jobs
-@spread.scheduler
+@options.scheduler
 def compare(
-    data: str | None,
-    task: str | None,
-    measure: tuple[str, ...],
-    learner: tuple[str, ...],
-    split: str | None,
-    folds: int,
+    data: Any,
     clusters: int | None,
-    weighting: str | None,
     save: str | None,
     output: str | None,
     report: str | None,
     no_text: bool,
     seed: int,
     jobs: int | None,
-    workers: Any,
-    **reading: Any,
+    **settings: Any,
 ) -> None:
-    """Rank the similarity measures by how well they classify and cluster DATA.
+    """Rank the similarity measures and learners by how well they classify, cluster or search DATA.
 
     Without DATA it uses a built-in sample: docstrings from Python's standard library.
 
@@ -67,60 +76,73 @@ def compare(
     Example:
       textkin compare tickets.csv --text body --label queue
     """
-    import textkin as tk
-    from textkin.api.data import read_on
+    from textkin.api.compare import compare
     from textkin.corpus import check_output
-    from textkin.corpus.sample import sample
-    from textkin.measures.lookup import resolve_measure
 
-    if data is None and (given := [name for name, value in reading.items() if value]):
+    if data is None and (given := [name for name in _READING if settings[name]]):
         raise click.UsageError(f"--{given[0]} needs DATA; name a file, or - for standard input")
-    check_output(output, [data])
+    if save is not None and settings["task"] == "search":
+        raise click.UsageError("a search has no model; leave out --save")
+    check_output(output, options.paths_in(data))
     check_model_path(save, output, data)
     check_report(report, no_text, data, output, save)
-    # A bare name leaves the measure's settings to be tuned.
-    measures = [resolve_measure(name) if {"(", ":"} & set(name) else name for name in measure]
-    corpus = sample() if data is None else read_on(None, data, **reading)
-    if data is None:
-        log.info("Using the built-in sample: %d docstrings, labelled by package.", len(corpus))
-    study = tk.compare(
-        corpus,
-        task=task,
-        measures=measures,
-        learners=learner,
-        split=split,
-        folds=folds,
-        n_clusters=clusters,
-        vectorizer=weighting
-        and tk.Vectorizer(weighting=weighting, stop_words="auto", stem="auto", n_jobs=jobs),
-        random_state=seed,
-        n_jobs=jobs,
-        client=workers,
-    )
-    if output is None and sys.stdout.isatty():
+    study = compare(data, n_clusters=clusters, random_state=seed, n_jobs=jobs, **settings)
+    if is_for_screen(output):
         for part in study.table.partition_by("task", maintain_order=True):
             write_result(_for_screen(part), None)
             click.echo()
     else:
-        write_result(study.table, output, [data])
-    for sentence in study.summary():
-        log.info("%s", sentence)
+        write_result(study.table, output, options.paths_in(data))
     if save is not None:
-        _save_winner(study, corpus.text_columns, save)
+        study.save(save)
+        log.info(
+            "Wrote the winner, %s (measure: %s), to %s.", study.best["learner"], study.best["measure"], save
+        )
     if report is not None:
-        from textkin.report.pages.compare import compare_page
+        write_report(
+            report, partial(study.page, not no_text, _next_command(study, data, save, settings, no_text))
+        )
+    for task in study.results:
+        log.info("%s", study.verdict(task))
+    log.info("Next: %s", _next_command(study, data, save, settings))
 
-        write_report(report, compare_page, study, not no_text)
+
+def _next_command(
+    study: Study, data: Any, save: str | None, settings: dict[str, Any], no_text: bool = False
+) -> str:
+    """For a POSIX shell. It replaces no file."""
+    if data is None:
+        return "textkin compare YOUR_FILE --label COLUMN"
+    paths = options.paths_in(data)
+    if save is not None:
+        name, paths, arguments = (
+            "predict",
+            [save, *paths],
+            {key: settings[key] for key in _READING if key != "label"},
+        )
+    elif step := study.next_step():
+        name, arguments = step
+        arguments["output"] = _unused("model.textkin" if name == "train" else f"{name}.csv")
+    else:  # only compare itself takes a weighting
+        best, kept = study.best, (*_READING, "language", "ignore", "weighting")
+        name, arguments = "compare", {key: settings[key] for key in kept} | {"task": best["task"]}
+        arguments["measure"] = str(study.best_measure())
+        if best["task"] == "search":
+            name, arguments = "similar", arguments | {"weighting": None, "task": None}
+        else:
+            k = study.n_clusters if best["task"] == "cluster" else None
+            arguments |= {"learner": best["learner"], "k": k, "save": _unused("model.textkin")}
+    words = ["textkin", name, *(quoted_path(str(path)) for path in paths)]
+    for key, given in arguments.items():
+        for value in given if isinstance(given, tuple) else [given] * (given is not None):
+            shown = "WORD" if key == "ignore" and no_text else shlex.quote(str(value))
+            words += ["-o" if key == "output" else options.spell(key, None), shown]
+    return " ".join(words)
 
 
-def _save_winner(study: Study, columns: list[str], path: str) -> None:
-    from textkin.api.results import remember_input
-    from textkin.store.models import save as write
-
-    model, best = study.fit_best(), study.best
-    remember_input(model, columns, study.data.ids.tolist())
-    write(model, path)
-    log.info("Wrote the winner, %s (measure: %s), to %s.", best["learner"], best["measure"], path)
+def _unused(name: str) -> str:
+    names = itertools.chain([name], (name.replace(".", f"-{number}.") for number in itertools.count(2)))
+    return next(itertools.filterfalse(os.path.lexists, names))
 
 
 def _for_screen(table: pl.DataFrame) -> pl.DataFrame:
@@ -128,13 +150,11 @@ def _for_screen(table: pl.DataFrame) -> pl.DataFrame:
     import polars as pl
 
     intervals = [f"{low:.2f}–{high:.2f}" for low, high in table.select("low", "high").iter_rows()]
-    has_baselines = table["measure_verdict"].has_nulls()
     return table.select(
-        "learner",
+        *["learner"] * (table["task"][0] != "search"),
         "measure",
         table["ranked_by"][0],
         pl.Series("95%", intervals),
         "verdict",
-        *([pl.col("measure_verdict").alias("measures")] if has_baselines else []),
-        pl.col("tuned").str.replace("penalty", "λ"),
+        *[pl.col("tuned").str.replace("penalty", "λ")] * table["tuned"].is_not_null().any(),
     )

@@ -62,7 +62,7 @@ def _command(context: click.Context) -> str:
             if value is not True:
                 # People ignore just the names that they want hidden.
                 value = "WORD" if name == "ignore" and context.params["no_text"] else value
-                words.append(_quoted_path(str(value)) if name in _PATHS else shlex.quote(str(value)))
+                words.append(quoted_path(str(value)) if name in _PATHS else shlex.quote(str(value)))
     return " ".join(words)
 
 
@@ -74,7 +74,7 @@ def _short(path: str) -> str:
     return path
 
 
-def _quoted_path(path: str) -> str:
+def quoted_path(path: str) -> str:
     if (short := _short(path)).startswith("~/"):
         return f"~/{shlex.quote(short[2:])}"
     return shlex.quote(f"./{short}" if short.startswith("-") and short != "-" else short)

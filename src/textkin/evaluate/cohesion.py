@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.engine.rows import with_values
 from textkin.errors import InputError
 from textkin.evaluate.blocks import score_blocks
 from textkin.evaluate.distinct import cluster_codes, distinct, rereadable
 from textkin.measures.fitting import fit_points
-from textkin.measures.geometric import Cosine
 from textkin.measures.space import Points
 
 MAX_CLUSTERS = 5_000
@@ -86,8 +84,8 @@ def _check_size(clusters: np.ndarray) -> None:
 
 def _sums(points: Points, members: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """The total score between each two clusters, and each document's score with itself."""
-    if isinstance(points.measure, Cosine):  # a sum of dot products is the dot product of the sums
-        totals = members @ with_values(points.features, points.rows.values)
+    if points.measure.is_cosine:  # a sum of dot products is the dot product of the sums
+        totals = members @ points.measure.unit_rows(points)
         return (totals @ totals.T).toarray(), np.ones(len(points))
     sums, own, by_document = np.zeros((members.shape[0],) * 2), np.zeros(len(points)), members.T.tocsr()
     for rows, scores in score_blocks(points, points):

@@ -30,21 +30,29 @@ def neighbor_agreement(docs: Any, labelings: Any, *, n_jobs: int | None = None) 
     sublinear TF-IDF for texts or counts, and on any other matrix as it is. Noise is one more cluster.
     """
     docs, codes = rereadable(docs), ensemble_codes(labelings)
+    links, n_docs = neighbor_links(docs, n_jobs)
+    if len(codes) != n_docs:
+        raise InputError(f"there are {n_docs} documents, but each labelling has {len(codes)} labels")
+    return np.array([agreement(links, labels) for labels in codes.T])
+
+
+def neighbor_links(docs: Any, n_jobs: int | None) -> tuple[np.ndarray, int]:
+    """That graph, as a row of sources and a row of targets; and the number of documents."""
     weighting: TermModel | None = TermModel("sublinear", "l2", "auto", "auto", n_jobs=n_jobs)
     if not is_text(docs):
         docs = as_matrix(docs)
         weighting = None if ((docs.data < 0) | (docs.data % 1 != 0)).any() else TermModel("sublinear", "l2")
     points, _, places = distinct(fit_points(docs, "cosine", weighting, n_jobs), docs)
-    if len(codes) != len(places):
-        raise InputError(f"there are {len(places)} documents, but each labelling has {len(codes)} labels")
     groups, firsts = np.unique(places, return_index=True)
     neighbors = points.nearest(k=int(np.clip(len(points) // 10, 1, N_NEIGHBORS))).indices
-    return np.array([agreement(neighbors, labels) for labels in codes[firsts[groups >= 0]].T])
+    return firsts[groups >= 0][as_links(neighbors)], len(places)
 
 
-def agreement(neighbors: np.ndarray, labels: np.ndarray) -> float:
+def as_links(neighbors: np.ndarray) -> np.ndarray:
+    return np.array([np.nonzero(neighbors >= 0)[0], neighbors[neighbors >= 0]])
+
+
+def agreement(links: np.ndarray, labels: np.ndarray) -> float:
     """The NMI between the labels at the two ends of the links. One cluster says nothing, and scores 0."""
-    rows, places = np.nonzero(neighbors >= 0)
-    if len(np.unique(labels[rows])) < 2:
-        return 0.0
-    return float(normalized_mutual_info_score(labels[rows], labels[neighbors[rows, places]]))
+    sources, targets = labels[links]
+    return float(normalized_mutual_info_score(sources, targets)) if len(np.unique(sources)) > 1 else 0.0

@@ -3,8 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.special import entr
 
 from textkin.errors import InputError
 from textkin.evaluate.labels import plain_codes
@@ -39,26 +37,15 @@ def _label_lists(truth: Any, predicted: Any) -> list[Any] | None:
     return None if is_matrix else rows
 
 
-def _plain_outcomes(truth: Any, predicted: Any) -> tuple[float, np.ndarray, np.ndarray] | None:
-    """`_outcomes` without a positive class, if both sides hold text or both hold whole numbers."""
-    if not (true := plain_codes(truth)) or not (found := plain_codes(predicted)):
-        return None
-    if isinstance(true[0][0], str) != isinstance(found[0][0], str):
-        return None
-    classes, places = np.unique(np.concatenate([true[0], found[0]]), return_inverse=True)
-    truth, predicted = places[true[1]], places[len(true[0]) + found[1]]
-    hits = truth[truth == predicted]
-    tp, actual, claimed = (np.bincount(codes, minlength=len(classes)) for codes in (hits, truth, predicted))
-    counts = np.array([len(truth) - actual - claimed + tp, claimed - tp, actual - tp, tp])
-    return len(hits) / len(truth), counts, counts
-
-
 def _outcomes(truth: Any, predicted: Any, positive: Any) -> tuple[float, np.ndarray, np.ndarray]:
     """Accuracy, then tn, fp, fn and tp for each class, then those of the positive class or again of all."""
-    if positive is None and (outcomes := _plain_outcomes(truth, predicted)):
-        return outcomes
     from sklearn import metrics, preprocessing
 
+    # scikit-learn takes no numbers in an array of objects.
+    truth, predicted = (
+        side.tolist() if getattr(side, "dtype", None) == np.dtype(object) and side.ndim == 1 else side
+        for side in (truth, predicted)
+    )
     if rows := _label_lists(truth, predicted):
         binarizer = preprocessing.MultiLabelBinarizer().fit([*rows, [] if positive is None else [positive]])
         truth, predicted = np.split(binarizer.transform(rows), 2)
@@ -108,23 +95,21 @@ def _group_numbers(labels: Any) -> np.ndarray:
 
 def clustering_scores(classes: Any, clusters: Any) -> dict[str, float]:
     """Noise (-1) counts as one more cluster. Purity and entropy favour many small clusters; low entropy is good."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.stats import entropy
+    from sklearn.metrics.cluster import contingency_matrix, mutual_info_score
+
     _check_lengths(classes, clusters)
-    rows, columns = _group_numbers(classes), _group_numbers(clusters)
-    n_docs, class_sizes, cluster_sizes = len(rows), np.bincount(rows), np.bincount(columns)
-    height, width = len(class_sizes), len(cluster_sizes)
-    table = np.bincount(rows * width + columns, minlength=height * width).reshape(height, width)
-    rows, columns = table.nonzero()
-    cells = table[rows, columns]
-    lifts = cells * n_docs / (class_sizes[rows] * cluster_sizes[columns])
-    information = max(0.0, (cells * np.log(lifts)).sum() / n_docs)
-    entropies = np.array([entr(sizes / n_docs).sum() for sizes in (class_sizes, cluster_sizes)])
-    disorder = (cells * np.log(cluster_sizes[columns] / cells)).sum()
+    table = contingency_matrix(_group_numbers(classes), _group_numbers(clusters))
+    n_docs, class_sizes, cluster_sizes = table.sum(), table.sum(axis=1), table.sum(axis=0)
+    information = mutual_info_score(None, None, contingency=table)
+    entropies = np.array([entropy(class_sizes), entropy(cluster_sizes)])
     scores = {
         "nmi": min(1, _ratio(information, entropies.mean())) if table.size > 1 else 1,
         "nmi_geometric": min(1, _ratio(information, np.sqrt(entropies.prod()))) if table.size > 1 else 1,
         "purity": table.max(axis=0).sum() / n_docs,
         "matched_accuracy": table[linear_sum_assignment(table, maximize=True)].sum() / n_docs,
-        "entropy": _ratio(disorder, n_docs * np.log(height)),
+        "entropy": _ratio(entropy(table) @ cluster_sizes, n_docs * np.log(len(table))),
         "f_measure": (2 * table / np.add.outer(class_sizes, cluster_sizes)).max(axis=1)
         @ class_sizes
         / n_docs,

@@ -7,7 +7,7 @@ from typing import Any
 
 from textkin.errors import InputError, option
 
-TASKS = ("classify", "cluster")
+TASKS = ("classify", "cluster", "search")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Learner:
     settings: dict[str, Any] = field(default_factory=dict)
     only_measure: str | None = None
     is_baseline: bool = False
-    """It uses no measure, and takes the rows of `only_measure`."""
+    """Its measure cannot be chosen. It takes the rows that `only_measure` takes."""
     by_default: bool = False
 
     @property
@@ -73,8 +73,11 @@ LEARNERS = {
     ]
 }
 AUTO = {
-    "classify": Learner("auto", "classify", "auto.classifier:BlendClassifier", by_default=True),
-    "cluster": Learner("auto", "cluster", "auto.clusterer:EnsembleClusterer", by_default=True),
+    task: Learner("auto", task, estimator, {}, "cosine", is_baseline=True, by_default=True)
+    for task, estimator in [
+        ("classify", "auto.classifier:BlendClassifier"),
+        ("cluster", "auto.clusterer:EnsembleClusterer"),
+    ]
 }
 """Each task's default."""
 

@@ -6,32 +6,42 @@ import numpy as np
 
 from textkin import measures
 from textkin.evaluate.scores import classification_scores
+from textkin.evaluate.targets import Targets
 from textkin.report.charts import confusion_maps
 from textkin.report.documents import Documents
 from textkin.report.page import render
+from textkin.report.pages.anonymous import common_labels
 from textkin.report.pages.figures import timings, two_classes
 from textkin.report.pages.shared import label_text, spread
-from textkin.study.study import Result, Study
+from textkin.study.ranking import Ranking
+from textkin.study.scoring import Result
 
 _N_LEADERS, _N_DISAGREEMENTS = 3, 40
 
 
 def compare_page(
-    study: Study, text: bool = True, command: str | None = None, source: str = "", brief: bool = False
+    study: Ranking,
+    ids: list[str] | None,
+    next_step: str,
+    text: bool = True,
+    command: str | None = None,
+    source: str = "",
+    brief: bool = False,
 ) -> str:
     """A `brief` page has the rankings alone, so it fits nothing more and quotes no document."""
     data, targets = study.data, study.data.targets
-    documents = Documents.of(data.docs, len(data.ids), text and not brief, data.ids)
+    documents = Documents.of(data.docs, len(data.rows), text and not brief, ids, data.rows)
     results = [result for results in study.results.values() for result in results]
     details: dict[str, Any] = dict.fromkeys(
         ["rates", "two_classes", "timings", "confusions", "disagreements"]
     )
-    if "classify" in study.results and not brief:
-        details |= _classifiers(study, documents)
+    if targets and "classify" in study.results and not brief:
+        details |= _classifiers(study, targets if text else common_labels(targets), documents)
     return render(
         "compare",
         source=source,
         command=command or _python_call(study),
+        next_step=next_step,
         documents=documents,
         n_classes=len(targets.classes) if targets else 0,
         is_multilabel=bool(targets and targets.is_multilabel),
@@ -39,22 +49,27 @@ def compare_page(
         tasks=[
             {
                 "name": task,
-                "verdict": verdict,
+                "verdict": study.verdict(task),
                 "method": _method(study, task),
                 "rows": study.table.filter(task=task).to_dicts(),
                 "columns": list(study.results[task][0].scores),
             }
-            for task, verdict in zip(study.results, study.summary(), strict=True)
+            for task in study.results
         ],
         **details,
     )
 
 
-def _method(study: Study, task: str) -> str:
-    rounds = study.rounds[task]
+def _method(study: Ranking, task: str) -> str:
+    rounds = study.plan.rounds[task]
+    if task == "search":
+        return (
+            f"Precision at 10 is the share of a document’s ten nearest that have its label, over {len(rounds[0][1]):,} "
+            "documents. Near copies count once."
+        )
     if task == "cluster":
         agreement = (
-            "NMI runs from 0 to 1, where the clusters match the labels. "
+            "AMI is 0 for random clusters, and 1 where they match the labels. "
             if study.data.targets
             else "Without labels the score is only a proxy: how well clusters keep near documents together. "
         )
@@ -64,16 +79,17 @@ def _method(study: Study, task: str) -> str:
         )
     if study.data.is_test is None:
         return (
-            f"Each document is scored by a model that did not see it, in {len(rounds)}-fold cross-validation."
+            "Each document is scored by a model that saw neither it nor a near copy, "
+            f"in {len(rounds)}-fold cross-validation."
         )
     return (
         f"Trained on {len(rounds[0][0]):,} documents, and scored on the {len(rounds[0][1]):,} marked as test."
     )
 
 
-def _classifiers(study: Study, documents: Documents) -> dict[str, Any]:
-    assert study.data.targets is not None
-    results, targets = study.results["classify"], study.data.targets[study.classified_rows]
+def _classifiers(study: Ranking, named: Targets, documents: Documents) -> dict[str, Any]:
+    """`named` has the classes' names as the page may show them."""
+    results, targets = study.results["classify"], named[study.classified_rows]
     best_of: dict[str, Result] = {}
     for result in results:
         if not result.trial.learner.is_baseline:
@@ -81,14 +97,16 @@ def _classifiers(study: Study, documents: Documents) -> dict[str, Any]:
     ranked = list(best_of.values())
     leading = {_name(r): np.concatenate(r.trial.predictions) for r in ranked[:_N_LEADERS] or results}
     found = {
-        "rates": _rates(study),
-        "disagreements": _disagreements(study, leading, documents) if len(leading) > 1 else None,
+        "rates": _rates(study, targets),
+        "disagreements": _disagreements(study, named, leading, documents) if len(leading) > 1 else None,
     }
     if not targets.is_multilabel:
         maps = confusion_maps(targets.classes, targets.codes, list(leading.values()))
         found["confusions"] = dict(zip(leading, maps, strict=True))
     if ranked:
-        found |= {"two_classes": two_classes(study, ranked), "timings": timings(study, ranked[:_N_LEADERS])}
+        found["timings"] = timings(study, ranked[:_N_LEADERS])
+        if figure := two_classes(study, ranked):
+            found["two_classes"] = figure | {"names": list(map(str, named.classes[figure["pair"]]))}
     return found
 
 
@@ -97,10 +115,9 @@ def _name(result: Result) -> str:
     return learner.name if learner.is_baseline else f"{result.trial.measure} · {learner.name}"
 
 
-def _rates(study: Study) -> dict[str, Any]:
+def _rates(study: Ranking, targets: Targets) -> dict[str, Any]:
     """With two classes the averaged rates would all be equal, so the rarer class is the positive one."""
-    assert study.data.targets is not None
-    targets, rows = study.data.targets[study.classified_rows], study.table.filter(task="classify").to_dicts()
+    rows = study.table.filter(task="classify").to_dicts()
     if targets.is_multilabel or len(targets.classes) != 2:
         return {"rows": rows, "positive": None}
     positive = int(targets.priors.argmin())
@@ -109,9 +126,10 @@ def _rates(study: Study) -> dict[str, Any]:
     return {"rows": rows, "positive": str(targets.classes[positive])}
 
 
-def _disagreements(study: Study, leading: dict[str, np.ndarray], documents: Documents) -> dict[str, Any]:
-    targets, scored = study.data.targets, study.classified_rows
-    assert targets is not None
+def _disagreements(
+    study: Ranking, targets: Targets, leading: dict[str, np.ndarray], documents: Documents
+) -> dict[str, Any]:
+    scored = study.classified_rows
     predicted = np.stack(list(leading.values()), axis=1)
     differing = np.flatnonzero((predicted != predicted[:, :1]).reshape(len(scored), -1).any(axis=1))
     rows = [
@@ -125,23 +143,30 @@ def _disagreements(study: Study, leading: dict[str, np.ndarray], documents: Docu
     return {"names": list(leading), "rows": rows, "count": len(differing), "n_scored": len(scored)}
 
 
-def _python_call(study: Study) -> str:
+def _python_call(study: Ranking) -> str:
     def spelled(measure: Any, tuning: bool) -> str:
         prefix = "tk.measures." if hasattr(measures, type(measure).__name__) else ""
         return repr(str(measure)) if tuning else f"{prefix}{measure!r}"
 
-    trials, vectorizer = study.trials, study.options["vectorizer"]
+    trials, vectorizer = study.trials, study.plan.options.vectorizer
     tried = dict.fromkeys(spelled(t.measure, t.tuning) for t in trials if not t.learner.is_baseline)
     arguments = ["docs, labels" if study.data.targets else "docs"]
     arguments += [f"measures=[{', '.join(tried)}]"] if tried else []
-    arguments.append(f"learners={list(dict.fromkeys(trial.learner.name for trial in trials))}")
+    if len(study.results) == 1:
+        arguments.append(f"task={next(iter(study.results))!r}")
+    if "search" not in study.results:
+        arguments.append(f"learners={list(dict.fromkeys(trial.learner.name for trial in trials))}")
     if study.data.is_test is not None:
         arguments.append("split=split")
     elif "classify" in study.results:
-        arguments.append(f"folds={len(study.rounds['classify'])}")
+        arguments.append(f"folds={len(study.plan.rounds['classify'])}")
     if "cluster" in study.results:
         arguments.append(f"n_clusters={study.n_clusters}")
+    if words := study.plan.options.words:
+        arguments += [f"language={words.language!r}"] * bool(words.language) + ["ignore=ignore"] * bool(
+            words.ignore
+        )
     if vectorizer is not None:
         arguments.append("vectorizer=vectorizer")  # its settings could hold words of the documents
-    arguments.append(f"random_state={study.options['random_state']}")
+    arguments.append(f"random_state={study.plan.options.seed}")
     return "tk.compare(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"

@@ -12,19 +12,20 @@ from textkin.learn.learners import LEARNERS
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points
 from textkin.study.dataset import sample_rows
-from textkin.study.study import Result, Study
-from textkin.study.trials import FeatureCache
+from textkin.study.features import FeatureCache
+from textkin.study.ranking import Ranking
+from textkin.study.scoring import Result
 
 _PAPERS_MEASURES = ("cosine", "euclidean", "smtp")
 _N_PANELS, _PER_CLASS = 4, 300
 _MOST_TIMED, _N_QUERIES, _N_SIZES, _REPEATS = 4_000, 200, 5, 5
 
 
-def two_classes(study: Study, ranked: list[Result]) -> dict[str, Any] | None:
+def two_classes(study: Ranking, ranked: list[Result]) -> dict[str, Any] | None:
     """Documents by their mean score against two classes, under the best measure and the paper's three."""
-    targets, rng = study.data.targets, np.random.default_rng(study.options["random_state"])
+    targets, rng = study.data.targets, np.random.default_rng(study.plan.options.seed)
     assert targets is not None
-    training, scored = study.rounds["classify"][0]
+    training, scored = study.plan.rounds["classify"][0]
     pair = _pair(study, ranked[0], training)
     member = targets.codes[:, pair] if targets.is_multilabel else targets.codes[:, None] == pair
     member = member & (member.sum(axis=1, keepdims=True) == 1)
@@ -40,7 +41,7 @@ def two_classes(study: Study, ranked: list[Result]) -> dict[str, Any] | None:
     for result in (one for one in ranked if one in [ranked[0], *wanted[: _N_PANELS - 1]]):
         measure = result.trial.measure_with(result.settings)
         points, new = encode(measure)
-        model = SimilarityNB(measure, n_jobs=study.options["n_jobs"]).fit(points, codes[fitted])
+        model = SimilarityNB(measure, n_jobs=study.plan.options.n_jobs).fit(points, codes[fitted])
         chances = model.predict_proba(new)[: len(held), 1]
         counts = [np.histogram(chances[codes[held] == code], 10, (0, 1))[0] for code in (0, 1)]
         panels.append(
@@ -53,7 +54,7 @@ def two_classes(study: Study, ranked: list[Result]) -> dict[str, Any] | None:
             }
         )
     return {
-        "names": [str(name) for name in targets.classes[pair]],
+        "pair": pair,
         "codes": codes[fitted].tolist(),
         "is_sample": len(fitted) < member[training].sum(),
         "n_held_out": len(held),
@@ -61,7 +62,7 @@ def two_classes(study: Study, ranked: list[Result]) -> dict[str, Any] | None:
     }
 
 
-def _pair(study: Study, leader: Result, training: np.ndarray) -> np.ndarray:
+def _pair(study: Ranking, leader: Result, training: np.ndarray) -> np.ndarray:
     """The two classes that the leader confuses most, or else the two largest."""
     targets = study.data.targets
     assert targets is not None
@@ -75,11 +76,11 @@ def _pair(study: Study, leader: Result, training: np.ndarray) -> np.ndarray:
     return np.argsort(-sizes, kind="stable")[:2]
 
 
-def timings(study: Study, leaders: list[Result]) -> dict[str, Any] | None:
+def timings(study: Ranking, leaders: list[Result]) -> dict[str, Any] | None:
     """Seconds to fit and predict, for k-NN under each leading measure and for both kinds of Naive Bayes."""
-    rng, strata = np.random.default_rng(study.options["random_state"]), study.data.strata
-    assert strata is not None
-    training, scored = study.rounds["classify"][0]
+    rng, targets = np.random.default_rng(study.plan.options.seed), study.data.targets
+    assert targets is not None
+    training, scored = study.plan.rounds["classify"][0]
     training, scored = rng.permutation(training)[:_MOST_TIMED], sample_rows(scored, _N_QUERIES, rng)
     sizes = sorted({max(1, len(training) * step // _N_SIZES) for step in range(1, _N_SIZES + 1)})
     encode, seconds = _encoder(study, training, scored), {}
@@ -93,8 +94,8 @@ def timings(study: Study, leaders: list[Result]) -> dict[str, Any] | None:
             points, queries = encode(measure)
             if LEARNERS[learner].is_baseline:
                 measure.read_matrix(points.features)  # Naive Bayes takes no signed rows
-            model = LEARNERS[learner].build(measure=measure, n_jobs=study.options["n_jobs"])
-            seconds[name] = _best_times(model, points, strata[training], queries, sizes)
+            model = LEARNERS[learner].build(measure=measure, n_jobs=study.plan.options.n_jobs)
+            seconds[name] = _best_times(model, points, targets.strata[training], queries, sizes)
     return {"sizes": sizes, "seconds": seconds, "n_queries": len(scored)} if seconds else None
 
 
@@ -111,6 +112,8 @@ def _best_times(model: Any, points: Points, codes: np.ndarray, queries: Points, 
     return np.min(runs, axis=0).tolist()
 
 
-def _encoder(study: Study, training: np.ndarray, others: np.ndarray) -> FeatureCache:
+def _encoder(study: Ranking, training: np.ndarray, others: np.ndarray) -> FeatureCache:
     docs = study.data.docs
-    return FeatureCache(docs[training], docs[others], study.options["vectorizer"], study.options["n_jobs"])
+    return FeatureCache(
+        docs[training], docs[others], study.plan.options.vectorizer_for(), study.plan.options.n_jobs
+    )
