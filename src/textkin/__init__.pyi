@@ -8,6 +8,7 @@ from .api.classifiers import MLkNN as MLkNN
 from .api.classifiers import NaiveBayes as NaiveBayes
 from .api.classifiers import Rocchio as Rocchio
 from .api.classifiers import SimilarityNB as SimilarityNB
+from .api.cluster import cluster as cluster
 from .api.clusterers import DBSCAN as DBSCAN
 from .api.clusterers import MVSC as MVSC
 from .api.clusterers import SHC as SHC
@@ -39,7 +40,7 @@ from .evaluate.label_free import neighbor_agreement as neighbor_agreement
 from .evaluate.scores import classification_scores as classification_scores
 from .evaluate.scores import clustering_scores as clustering_scores
 from .learn.cluster.coassociation import consensus_labels as consensus_labels
-from .learn.cluster.naming import describe_clusters as describe_clusters
+from .learn.cluster.profiles import describe_clusters as describe_clusters
 from .learn.cluster.viewpoints import multi_viewpoint_similarity as multi_viewpoint_similarity
 from .learn.transformer import NeighborsTransformer as NeighborsTransformer
 from .search.duplicates import duplicates as duplicates

@@ -18,7 +18,7 @@ from texts import LABELS, TEXTS, TOPICS
 import textkin as tk
 from textkin.api import predict as predictions
 from textkin.cli import main
-from textkin.learn.cluster import grouping
+from textkin.learn.cluster import base
 from textkin.learn.learners import LEARNERS
 
 IDS = [f"t{row:02}" for row in range(len(TEXTS))]
@@ -156,7 +156,7 @@ def test_every_clusterer_has_a_method_name():
     clusterers = {
         kind.__name__ for kind in exported if isinstance(kind, type) and issubclass(kind, ClusterMixin)
     }
-    assert clusterers - {learner.estimator for learner in LEARNERS.values()} <= {"AutoClusterer"}
+    assert clusterers - {learner.kind.__name__ for learner in LEARNERS.values()} <= {"AutoClusterer"}
 
 
 @pytest.mark.parametrize("method", ["auto", *(n for n, one in LEARNERS.items() if one.task == "cluster")])
@@ -168,12 +168,12 @@ def test_every_method_clusters_names_and_saves(method):
     assert tk.clustering_scores(LABELS, found["cluster"][:-1].to_list())["purity"] > 0.9
     row = found.filter(pl.col("cluster") != "-1").row(0, named=True)
     assert row["name"].split(",")[0].split()[0] in TOPICS[LABELS[int(row["id"]) - 1]]
-    again = table("predict m topics.csv --explain").rename({"prediction": "cluster", "confidence": "score"})
+    again = table("predict m topics.csv --explain").rename({"prediction": "cluster"})
     assert again.select(found.columns).row(int(row["id"]) - 1, named=True) == row
 
 
 def test_a_score_is_the_cosine_to_the_clusters_centre(monkeypatch):
-    monkeypatch.setattr(grouping, "_CENTRES_AT_ONCE", 2)
+    monkeypatch.setattr(base, "_CENTRES_AT_ONCE", 2)
     result = run("cluster old.csv -k 5 --measure cosine -o out.parquet --keep-columns")
     found = pl.read_parquet("out.parquet")
     rows, labels = (

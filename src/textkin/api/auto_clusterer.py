@@ -1,4 +1,4 @@
-"""The scikit-learn face of `find_clusters`."""
+"""The scikit-learn shell of `EnsembleClusterer`."""
 
 from typing import Any
 
@@ -27,6 +27,8 @@ class AutoClusterer(PredictsOnCluster, EnsembleClusterer, ClusterMixin, MeasureE
         Threads; None uses every core. The result is the same for any number.
     embed : False, True, or the name or folder of a sentence model
         Cluster by the model's vectors as well as by words. It is downloaded on first use.
+    language : a language's name, "none", or None to detect it
+    ignore : words and phrases that do not count
 
     Attributes
     ----------
@@ -36,17 +38,16 @@ class AutoClusterer(PredictsOnCluster, EnsembleClusterer, ClusterMixin, MeasureE
     names_ : a short, distinct name for each cluster
     key_phrases_ : up to ten words and phrases for each cluster, the most telling first
     typical_ : row numbers of up to five documents for each cluster, the most typical first
-    model_ : the fitted `Clusters`, whose `assign` gives new documents' scores as well
     """
 
     measure = "cosine"  # of `scores_`
 
-    def _accepted(self, X: Any, reset: bool) -> Any:
+    def _read(self, X: Any, reset: bool) -> Any:
         if not reset:
             check_is_fitted(self)
-        return self._checked(X, reset)
+        return super()._read(self._checked(X, reset), reset=False)
 
     def _page(self, docs: Any, text: bool) -> str:
         from textkin.report.pages.cluster import cluster_page
 
-        return cluster_page(self, self.model_, docs, text)
+        return cluster_page(self, docs, text)

@@ -132,8 +132,9 @@ def test_average_link_of_groups_matches_scipy_on_their_members(seed):
     rows, counts = normalize(rng.random((15, 6))), rng.integers(1, 5, 15)
     groups = np.repeat(np.arange(15), counts)
     tree = linkage(squareform(np.abs(1 - rows[groups] @ rows[groups].T), checks=False), "average")
-    for left, owners in _average_link(rows * counts[:, None], counts):
-        assert adjusted_rand_score(owners[groups], cut_tree(tree, left)[:, 0]) == 1
+    merges = _average_link(rows * counts[:, None], counts)
+    for left in range(1, 16):
+        assert adjusted_rand_score(merges.cut(left)[groups], cut_tree(tree, left)[:, 0]) == 1
 
 
 def test_news_articles(shared_data):
@@ -170,8 +171,8 @@ def test_predict_refuses_another_kind_of_input():
 
 def test_the_core_does_not_import_scikit_learn():
     code = (
-        "import sys; from textkin.learn.cluster.auto.recipe import find_clusters;"
-        "find_clusters(['red cat', 'red dog', 'big dog']); sys.exit('sklearn' in sys.modules)"
+        "import sys; from textkin.learn.cluster.auto.clusterer import EnsembleClusterer;"
+        "EnsembleClusterer().fit([[1, 0], [2, 1], [0, 3]]); sys.exit('sklearn' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

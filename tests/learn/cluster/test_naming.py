@@ -49,8 +49,8 @@ def test_a_matrix_is_described_by_columns():
 
 
 def test_nothing_to_name():
-    assert tk.describe_clusters(["a", "b"], [-1, -1]) == ([], [])
-    assert tk.describe_clusters(["", ""], [0, 0]) == (["cluster 0"], [[]])
+    assert tuple(tk.describe_clusters(["a", "b"], [-1, -1])) == ([], [])
+    assert tuple(tk.describe_clusters(["", ""], [0, 0])) == (["cluster 0"], [[]])
 
 
 @pytest.mark.parametrize("labels", [[0], [0.5, 1], [-2, 0], [0, 10**12]])

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import check_random_state
 
 from textkin.errors import InputError
 from textkin.evaluate.distinct import Distinct, cluster_codes, rereadable
@@ -13,7 +12,7 @@ from textkin.learn.cluster.coassociation import combine
 from textkin.learn.cluster.lloyd import refine, spread_seeds
 from textkin.learn.cluster.pair_base import PairClusterer
 from textkin.measures.space import Points
-from textkin.runtime.settings import check_whole
+from textkin.runtime.settings import check_seed, check_whole
 from textkin.runtime.threads import run_blocks
 
 _MAX_ITER = 20
@@ -82,7 +81,7 @@ class Consensus(PairClusterer):
         return self
 
     def _kmeans_runs(self, docs: Distinct) -> list[np.ndarray]:
-        points, rng = docs.points, check_random_state(self.random_state)
+        points, rng = docs.points, np.random.RandomState(check_seed(self.random_state))
         if not len(points):
             return [np.empty(0, np.int64)]
         fewest = self.n_clusters or 2

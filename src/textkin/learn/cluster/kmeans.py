@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from textkin.errors import InputError
-from textkin.learn.cluster.base import Clusterer, check_n_clusters
+from textkin.learn.cluster.base import Clusterer, centre_confidence, check_n_clusters
 from textkin.learn.cluster.lloyd import Run, best_run, costs, refine, spread_seeds
 from textkin.measures.centres import VectorCentres
 from textkin.measures.space import Points
-from textkin.runtime.settings import check_whole
+from textkin.runtime.settings import check_seed, check_whole
 from textkin.runtime.threads import run_blocks
 
 
@@ -67,7 +66,7 @@ class KMeans(Clusterer):
             return refine(points, seeds, self.max_iter)
 
         n_starts = self.n_init if self._start is None else 1
-        seeds = check_random_state(self.random_state).randint(2**31, size=n_starts)
+        seeds = np.random.RandomState(check_seed(self.random_state)).randint(2**31, size=n_starts)
         run = best_run(run_blocks(start, seeds, self.n_jobs))
         self.centres_ = points.centres(run.members, run.members.max() + 1)
         labels, scores = points.rowwise(self.centres_.closest)
@@ -76,6 +75,9 @@ class KMeans(Clusterer):
 
     def _assign(self, points: Points) -> np.ndarray:
         return self.centres_.closest(points)[0]
+
+    def _confidence(self, points: Points, labels: np.ndarray) -> np.ndarray:
+        return centre_confidence(self.centres_, points, labels)
 
     @property
     def cluster_centers_(self) -> np.ndarray:

@@ -1,19 +1,21 @@
 """Clustering by multi-viewpoint similarity, as an estimator."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import check_random_state
 
 from textkin.engine.groups import group_sums
 from textkin.engine.intrinsics import LANES
-from textkin.learn.cluster.base import Clusterer, check_n_clusters
+from textkin.learn.cluster.base import Clusterer, centre_confidence, check_n_clusters
 from textkin.learn.cluster.sequential import improve, row_kinds
 from textkin.learn.cluster.viewpoints import CRITERIA, cluster_statistics, criterion_parts, unit_rows
+from textkin.measures.centres import VectorCentres
+from textkin.measures.geometric import Cosine
 from textkin.measures.space import Points
-from textkin.runtime.settings import check_choice, check_number, check_whole
+from textkin.runtime.settings import check_choice, check_number, check_seed, check_whole
 from textkin.runtime.threads import run_blocks, spans
 
 _BLOCK_ROWS = 4096
@@ -104,7 +106,7 @@ class MVSC(Clusterer):
             self.objective_ = judge(labels) if self.criterion_ == "cosine" else np.nan
         else:
             bundles = spans(self.n_init, min(5, max(1, 4 * LANES // k)))  # starts that share their passes
-            seeds = check_random_state(self.random_state).randint(2**31, size=len(bundles))
+            seeds = np.random.RandomState(check_seed(self.random_state)).randint(2**31, size=len(bundles))
             results = run_blocks(run, zip(bundles, seeds, strict=True), self.n_jobs)
             self.objective_, labels, self.n_iter_ = max(results, key=lambda result: result[0])
         self.sums_, self.sizes_ = group_sums(rows, labels, k)[0], np.bincount(labels)
@@ -127,6 +129,10 @@ class MVSC(Clusterer):
             return (after - before).argmax(axis=1)
 
         return np.concatenate(run_blocks(choose, spans(len(points), _BLOCK_ROWS), self.n_jobs))
+
+    def _confidence(self, points: Points, labels: np.ndarray) -> np.ndarray:
+        space = replace(self.space_, measure=Cosine(), learned=None)
+        return centre_confidence(VectorCentres(space, self.sums_), Points(space, unit_rows(points)), labels)
 
 
 def _start(rows: sp.csr_array, seeds: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -2,18 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
-import Stemmer
 
-from textkin.engine.groups import group_members
-from textkin.errors import InputError
-from textkin.measures.space import unwrap
-from textkin.text.inputs import as_texts, is_text
 from textkin.text.language import WordRules
-from textkin.text.matrices import as_matrix
+from textkin.text.marks import is_link
 from textkin.text.scripts import UNSPACED_RANGES
 from textkin.text.tokens import Tokens, tokenize
 
@@ -24,42 +19,13 @@ _CLUSTER_CHARACTERS, _TOTAL_CHARACTERS = (20_000, 150_000), 1_500_000
 _LONGEST_WORD = 30
 _MOST_WORDS, _MOST_CHARACTERS = 3, 8  # in a phrase, for scripts with and without spaces
 _CANDIDATES = 120
-_MOST_LABELS = 100_000
 _UNSPACED = re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED_RANGES) + "]")
 # No phrase runs across punctuation, and the parts of an address are not words.
 _BREAK = re.compile(r"https?://[!-~]+|www\.[!-~]+|@[!-~]+|[,;:()\[\]\"“”|，、；：（）《》「」]")
 
 
-class Descriptions(NamedTuple):
-    """Entry c of each list is for label c. A label that no document has gets "" and []."""
-
-    names: list[str]
-    key_phrases: list[list[str]]
-
-
-def describe_clusters(docs: Any, labels: Any, rules: WordRules | None = None) -> Descriptions:
-    """A name and up to ten key phrases for each cluster of any clusterer. Label -1 is left out.
-
-    A key phrase is common in its cluster and rare in the others, and a name is the best three. No two
-    names are equal. Large clusters are judged by an even sample of their documents' openings. For a
-    matrix the phrases are column numbers: x0, x1, ... `rules` saves detecting the language again.
-    """
-    docs = unwrap(docs)
-    docs = as_texts(docs) if is_text(docs) else as_matrix(docs)
-    labels, n = np.asarray(labels), len(docs) if isinstance(docs, list) else docs.shape[0]
-    if labels.shape != (n,) or (n and labels.dtype.kind not in "iu"):
-        raise InputError(
-            f"labels must be {n} whole numbers, one a document; got {labels.dtype} {labels.shape}"
-        )
-    if n and not -1 <= labels.min() <= labels.max() < max(n, _MOST_LABELS):
-        raise InputError(f"labels must count up from 0, or be -1; got {labels.min()} to {labels.max()}")
-    members = group_members(labels.astype(np.int64), int(labels.max()) + 1) if n else []
-    if not members:
-        return Descriptions([], [])
-    if isinstance(docs, list):
-        phrases = _key_phrases(docs, members, rules or WordRules.choose(docs, "auto", "auto"))
-    else:
-        phrases = _key_columns(docs, members)
+def distinct_names(phrases: list[list[str]]) -> list[str]:
+    """Each cluster's best phrases, as many as fit."""
     names: dict[str, None] = {}
     for label, best in enumerate(phrases):
         count = max(
@@ -68,12 +34,10 @@ def describe_clusters(docs: Any, labels: Any, rules: WordRules | None = None) ->
         )
         name = ", ".join(best[:count]) or f"cluster {label}"
         names[f"{name} ({label})" if name in names else name] = None
-    return Descriptions(
-        [name if len(rows) else "" for name, rows in zip(names, members, strict=True)], phrases
-    )
+    return list(names)
 
 
-def _key_columns(matrix: sp.csr_array, members: list[np.ndarray]) -> list[list[str]]:
+def key_columns(matrix: sp.csr_array, members: list[np.ndarray]) -> list[list[str]]:
     overall, phrases = matrix.mean(axis=0) * (len(members) > 1), []
     for rows in members:
         part = matrix[rows]
@@ -85,36 +49,34 @@ def _key_columns(matrix: sp.csr_array, members: list[np.ndarray]) -> list[list[s
 
 def naming_sample(
     length_of: Callable[[int], int], rows: np.ndarray, n_clusters: int
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """A cluster's rows that are measured, the evenly spread ones that are read, and how far each is read."""
+) -> tuple[np.ndarray, int]:
+    """The evenly spread rows of a cluster that are read, and how far each is read."""
     if not len(rows):
-        return rows, rows, 0
+        return rows, 0
     budget = int(np.clip(_TOTAL_CHARACTERS // n_clusters, *_CLUSTER_CHARACTERS))
-    limit, measured = max(_DOCUMENT_CHARACTERS, budget // len(rows)), rows[:: len(rows) // 50 + 1]
-    typical = np.mean([min(length_of(row), limit) for row in measured]) + 1
-    picked = rows[np.linspace(0, len(rows) - 1, min(len(rows), int(budget / typical) + 1)).astype(int)]
-    return measured, picked, limit
+    limit = max(_DOCUMENT_CHARACTERS, budget // len(rows))
+    typical = np.mean([min(length_of(row), limit) for row in rows[:: len(rows) // 50 + 1]]) + 1
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), int(budget / typical) + 1)).astype(int)], limit
 
 
-def _openings(texts: list[str], rows: np.ndarray, n_clusters: int) -> list[str]:
-    _, picked, limit = naming_sample(lambda row: len(texts[row]), rows, n_clusters)
-    cut = [(texts[row][:limit], len(texts[row]) > limit) for row in picked]
-    # Half a word must not become a name.
-    return [
-        text[:-_LONGEST_WORD] + text[-_LONGEST_WORD:].rsplit(" ", 1)[0] if is_cut else text
-        for text, is_cut in cut
-    ]
+def opening(text: str, limit: int) -> str:
+    """Half a word must not become a name."""
+    if len(text) <= limit:
+        return text
+    return text[: limit - _LONGEST_WORD] + text[limit - _LONGEST_WORD : limit].rsplit(" ", 1)[0]
 
 
-def _key_phrases(texts: list[str], members: list[np.ndarray], rules: WordRules) -> list[list[str]]:
-    samples = [_openings(texts, rows, len(members)) for rows in members]
+def key_phrases(samples: list[list[str]], rules: WordRules) -> list[list[str]]:
+    """From some texts of each cluster."""
     sizes = np.array([len(sample) for sample in samples])
-    tokens = tokenize([_BREAK.sub("\n\n", text) for sample in samples for text in sample], n_jobs=1)
+    texts = [_BREAK.sub("\n\n", text) for sample in samples for text in sample]
+    tokens = tokenize(texts, n_jobs=1, rules=replace(rules, stop_words=[], stem=None))
     words, stops = tokens.terms, set(rules.stop_words)
     unspaced = np.array([_UNSPACED.match(word) is not None for word in words], bool)
     is_content = np.array(
         [word not in stops and not word[0].isdigit() and len(word) <= _LONGEST_WORD for word in words], bool
     )
+    is_content &= ~np.array([is_link(word) for word in words], bool)
     is_content &= unspaced | np.array([len(word) > 1 or not word.isascii() for word in words], bool)
 
     found = list(_phrases(tokens, np.repeat(np.arange(len(sizes)), sizes), is_content, unspaced, len(sizes)))
@@ -129,7 +91,7 @@ def _key_phrases(texts: list[str], members: list[np.ndarray], rules: WordRules) 
     for low, high in zip(counts.indptr[:-1], counts.indptr[1:], strict=True):
         best = counts.indices[low + np.argsort(-scores[low:high], kind="stable")[:_CANDIDATES]]
         ranked = ([words[i] for i in tokens.ids[starts[j] : starts[j] + lengths[j]]] for j in best)
-        chosen.append(_without_repeats(ranked, stops, rules.stem))
+        chosen.append(_without_repeats(ranked, stops, rules))
     return chosen
 
 
@@ -175,13 +137,13 @@ def _distinctiveness(counts: sp.csr_array, sizes: np.ndarray) -> np.ndarray:
     return (counts.data - 0.5) / size * lift * np.abs(lift)
 
 
-def _without_repeats(ranked: Iterator[list[str]], stops: set[str], language: str | None) -> list[str]:
+def _without_repeats(ranked: Iterator[list[str]], stops: set[str], rules: WordRules) -> list[str]:
     """The first phrases that share no word, in any of its forms, with an earlier one."""
     chosen: list[str] = []
     used: set[str] = set()
     for words in ranked:
         content = [word.removesuffix("'s") for word in words if word not in stops]
-        stems = set(Stemmer.Stemmer(language).stemWords(content) if language else content)
+        stems = set(rules.stems_of(content))
         stutters = len(stems) < len(content) and not _UNSPACED.match(words[0])
         if used.isdisjoint(stems) and not stutters:
             used |= stems

@@ -8,6 +8,7 @@ from textkin.evaluate.blocks import require_symmetry
 from textkin.evaluate.distinct import Distinct, distinct, rereadable
 from textkin.evaluate.modularity import related_neighbors
 from textkin.learn.cluster.base import Clusterer
+from textkin.learn.cluster.confidence import N_VOTERS, by_votes
 from textkin.measures.space import Points
 
 
@@ -40,3 +41,7 @@ class PairClusterer(Clusterer):
 
     def _assign(self, points: Points) -> np.ndarray:
         return np.append(self.point_labels_, -1)[related_neighbors(self.points_, 1, points).indices[:, 0]]
+
+    def _confidence(self, points: Points, labels: np.ndarray) -> np.ndarray:
+        nearest = related_neighbors(self.points_, N_VOTERS, points)
+        return by_votes(points.measure, nearest, self.point_labels_, labels)

@@ -6,13 +6,14 @@ a term against many clusters, whichever partition they belong to.
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from textkin.engine.centres import add_entry_products
 from textkin.engine.intrinsics import LANES
+from textkin.engine.rows import Csr
 from textkin.engine.tiles import aligned_zeros
 from textkin.runtime.jit import inlined, kernel
 from textkin.runtime.threads import run_blocks, spans
@@ -32,20 +33,6 @@ def cosine(square: Any, overlap: Any, size: Any, n: Any, power: Any) -> Any:
     return np.sqrt(np.abs(square))
 
 
-class Packed(NamedTuple):
-    """CSR rows in the types that the kernels take."""
-
-    indptr: np.ndarray
-    terms: np.ndarray
-    values: np.ndarray
-    n_terms: int
-
-    @classmethod
-    def of(cls, rows: sp.csr_array) -> Packed:
-        terms = rows.indices.astype(np.int32, copy=False).view(np.uint32)
-        return cls(rows.indptr.astype(np.uint64), terms, rows.data.astype(np.float32), rows.shape[1])
-
-
 def random_partitions(n: int, sizes: Sequence[int], rng: np.random.Generator) -> np.ndarray:
     """A column of n labels for each number of clusters in `sizes`, with clusters of equal size."""
     return np.stack([rng.permutation(n) % k for k in sizes], axis=1)
@@ -57,7 +44,7 @@ def row_kinds(rows: sp.csr_array) -> np.ndarray:
     return np.unique(shadows.round(12), return_inverse=True)[1]
 
 
-def _cluster_sums(rows: Packed, columns: np.ndarray, width: int) -> np.ndarray:
+def _cluster_sums(rows: Csr, columns: np.ndarray, width: int) -> np.ndarray:
     """A table with a row per term, where each row is added to its `columns`, one per partition."""
     table = aligned_zeros((rows.n_terms, -(-width // LANES) * LANES), np.float32)
     _add_rows(rows, np.ascontiguousarray(columns, np.uint32), table)
@@ -79,7 +66,7 @@ def improve(
     most the share `tol` of the labels change. A `criterion` needs rows of unit length. None stands for
     the sequential information bottleneck (Slonim, Friedman & Tishby 2002), whose rows sum to 1.
     """
-    n, packed = rows.shape[0], Packed.of(rows)
+    n, packed = rows.shape[0], Csr.of(rows)
     edges = np.concatenate([[0], np.cumsum(labels.max(axis=0) + 1)]).astype(np.uint32)
     columns = np.ascontiguousarray(labels + edges[:-1], np.uint32)
     table = _cluster_sums(packed, columns, int(edges[-1]))

@@ -9,7 +9,6 @@ from textkin.engine.groups import group_sums
 from textkin.errors import InputError
 from textkin.learn.cluster.sequential import Criterion, cosine
 from textkin.measures.fitting import fit_points
-from textkin.measures.geometric import Cosine
 from textkin.measures.space import Points
 from textkin.runtime.jit import inlined
 
@@ -32,12 +31,12 @@ CRITERIA: dict[str, Criterion] = {"IR": i_r, "IV": i_v, "cosine": cosine}
 
 def unit_rows(points: Points) -> sp.csr_array:
     """The rows whose dot product is the measure."""
-    if not isinstance(points.measure, Cosine):
+    if not points.measure.is_cosine:
         raise InputError(
             f"multi-viewpoint similarity is built on dot products of unit rows, which {points.measure} "
             "does not give. Use cosine, or a measure that is a cosine, such as embedding"
         )
-    return points.measure.averaged(points)
+    return points.measure.unit_rows(points)
 
 
 def cluster_statistics(sums: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from textkin.evaluate.cohesion import cluster_similarity
 from textkin.evaluate.histograms import default_threshold, similarity_histograms
 from textkin.evaluate.modularity import related_neighbors
 from textkin.learn.cluster.auto import assign
-from textkin.learn.cluster.auto.recipe import Clusters
+from textkin.learn.cluster.auto.clusterer import EnsembleClusterer
 from textkin.measures.fitting import fit_points
 from textkin.measures.space import Points
 from textkin.report import charts, layout
@@ -26,15 +26,13 @@ _N_LINKS, _N_NEIGHBORS, _N_TYPICAL = 15, 6, 3
 _FINE_BINS, _MOST_BARS = 400, 20
 
 
-def cluster_page(
-    model: Any, profiles: Any, docs: Any, text: bool, command: str | None = None, source: str = ""
-) -> str:
-    """`model` is a fitted clusterer or `Clusters`; `profiles` has `names`, `key_phrases` and `typical`.
+def cluster_page(model: Any, docs: Any, text: bool, command: str | None = None, source: str = "") -> str:
+    """`model` is a fitted clusterer whose clusters are named.
 
     Only the automatic method has a page without the documents, and that page has no map.
     """
-    command, model = command or fit_call(model, "docs"), getattr(model, "model_", model)
-    labels, k = model.labels if isinstance(model, Clusters) else model.labels_, len(profiles.names)
+    command, profiles = command or fit_call(model, "docs"), model.profiles_
+    labels, k = model.labels_, len(profiles.names)
     documents = Documents.of(docs, len(labels), text)
     sizes = group_sizes(labels, k)
     by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
@@ -89,7 +87,9 @@ def cluster_page(
 
 
 def _names_are_words(model: Any) -> bool:
-    return bool(model.features.terms if isinstance(model, Clusters) else model.space_.from_text)
+    return bool(
+        model.representation_.terms if isinstance(model, EnsembleClusterer) else model.space_.from_text
+    )
 
 
 def _sample(n: int, wanted: list[int]) -> np.ndarray:
@@ -108,11 +108,11 @@ def _even_sample(labels: np.ndarray) -> np.ndarray:
 
 
 def _points(model: Any, documents: Documents, drawn: np.ndarray) -> Points:
-    if not isinstance(model, Clusters):
+    if not isinstance(model, EnsembleClusterer):
         return model.space_.encode(documents.take(drawn))
-    rows = model.features.transform(documents.take(drawn))
-    scores = assign.similarities(rows, model.labels[drawn], model.centres)
-    if not np.allclose(scores, model.scores[drawn], atol=0.05, equal_nan=True):
+    rows = model.representation_.transform(documents.take(drawn))
+    scores = assign.similarities(rows, model.labels_[drawn], model.centres_)
+    if not np.allclose(scores, model.scores_[drawn], atol=0.05, equal_nan=True):
         raise InputError(
             "these are not the documents that were fitted; pass the same ones, in the same order"
         )
@@ -162,11 +162,11 @@ def _cohesion(
     model: Any, points: Points | None, labels: np.ndarray, by_size: np.ndarray, names: list[str]
 ) -> dict[str, Any]:
     shown = by_size[: charts.MOST_HEAT_ROWS]
-    if isinstance(model, Clusters):
+    if isinstance(model, EnsembleClusterer):
         # A cluster's mean row is its unit centre times its members' mean cosine to it, so no text is needed.
-        members = group_members(model.labels, model.n_clusters)
-        lengths = np.array([model.scores[members[label]].mean() for label in shown])
-        matrix = (model.centres[shown] @ model.centres[shown].T).toarray() * np.outer(lengths, lengths)
+        members = group_members(model.labels_, model.n_clusters_)
+        lengths = np.array([model.scores_[members[label]].mean() for label in shown])
+        matrix = (model.centres_[shown] @ model.centres_[shown].T).toarray() * np.outer(lengths, lengths)
     else:
         found = cluster_similarity(points, np.where(np.isin(labels, shown), labels, -1))
         matrix, shown = found.matrix, found.clusters
@@ -183,5 +183,5 @@ def _cohesion(
         "ecs": np.triu(matrix, 1).sum(),
         "map": heat._replace(n_left_out=len(by_size) - len(shown)),
         "ends": [format(end, spec) for end in ends],
-        "is_exact": isinstance(model, Clusters),
+        "is_exact": isinstance(model, EnsembleClusterer),
     }

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from textkin.runtime.settings import check_whole
-from textkin.store.checks import are_below, is_vector, require
-from textkin.store.registry import register, tag_of
+from textkin.store.checks import are_below, check_object, is_vector, require
+from textkin.store.registry import State, class_of, from_version_1, register, tag_of
 
 _PLAIN, _AUTO = "textkin.learn.cluster", "textkin.learn.cluster.auto"
 
@@ -25,18 +26,42 @@ def _profiles(profiles: Any) -> None:
     require(is_whole, "the clusters' descriptions do not fit together")
 
 
-def _clusters(clusters: Any) -> None:
-    _profiles(clusters)
-    count = len(clusters.names)
-    require(
-        np.array_equal(np.sort(clusters.numbers), np.arange(count))
-        and clusters.weights.shape == clusters.centres.shape == (count, clusters.centres.shape[1]),
-        "the parts of the clusters do not fit together",
-    )
-
-
 def _auto_clusterer(model: Any) -> None:
-    require(not hasattr(model, "model_") or tag_of(model.model_) == "clusters", "a clusterer has no clusters")
+    if hasattr(model, "labels_"):
+        is_whole = (tag_of(model.representation_), tag_of(model.profiles_)) == (
+            "cluster-features",
+            "profiles",
+        )
+        require(is_whole, "a clusterer has no clusters")
+        count, width = len(model.names_), model.centres_.shape[1]
+        require(
+            np.array_equal(np.sort(model.numbers_), np.arange(count))
+            and sp.issparse(model.weights_)
+            and sp.issparse(model.centres_)
+            and model.weights_.shape == model.centres_.shape == (count, width),
+            "the parts of the clusters do not fit together",
+        )
+
+
+@from_version_1("clusters")
+def _kept_for_its_clusterer(state: State) -> State:
+    return state
+
+
+@from_version_1("auto-clusterer")
+def _flattened(state: State) -> State:
+    """Format 1 had one record for all that was learned, and repeated parts of it as attributes."""
+    if (learned := state.pop("model_", None)) is None:
+        return state
+    names = "names", "key_phrases", "typical"
+    for name in (*names, "n_clusters"):
+        state.pop(f"{name}_", None)
+    state |= {f"{name}_": learned[name] for name in ("labels", "scores", "weights", "numbers", "centres")}
+    profiles = class_of("profiles")(*(learned[name] for name in names))
+    check_object(profiles)
+    if not learned["features"].terms:
+        state["n_features_in_"] = learned["features"].n_inputs
+    return state | {"representation_": learned["features"], "profiles_": profiles}
 
 
 register("agglomerative", f"{_PLAIN}.agglomerative:Agglomerative")
@@ -45,10 +70,9 @@ register("dbscan", f"{_PLAIN}.dbscan:DBSCAN")
 register("histogram-clusters", f"{_PLAIN}.histogram_rule:HistogramClusters", _histogram_clusters)
 register("kmeans", f"{_PLAIN}.kmeans:KMeans")
 register("mvsc", f"{_PLAIN}.mvsc:MVSC")
-register("profiles", f"{_PLAIN}.grouping:Profiles", _profiles, typed=True)
+register("profiles", f"{_PLAIN}.profiles:Profiles", _profiles, typed=True)
 register("shc", f"{_PLAIN}.shc:SHC")
 register("snn", f"{_PLAIN}.snn:SNN")
 
 register("auto-clusterer", f"{_AUTO}.clusterer:EnsembleClusterer", _auto_clusterer)
-register("cluster-features", f"{_AUTO}.features:Features", typed=True)
-register("clusters", f"{_AUTO}.recipe:Clusters", _clusters, typed=True)
+register("cluster-features", f"{_AUTO}.representation:Representation", typed=True)

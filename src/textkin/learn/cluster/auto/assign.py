@@ -1,21 +1,22 @@
 """Turn a partition into a rule that places any document, and measure how well documents fit."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
 
+from textkin.engine.centres import CentreTable, build_table, centre_scores, closest_centres
+from textkin.engine.formula import Formula, as_summed, product
 from textkin.engine.groups import group_members, group_sums
 from textkin.engine.intrinsics import LANES
-from textkin.engine.rows import inverse, per_entry, row_sums, with_values
-from textkin.engine.tiles import aligned_zeros
-from textkin.learn.cluster.sequential import Packed, add_products
-from textkin.runtime.jit import kernel
-from textkin.runtime.threads import run_blocks, spans
+from textkin.engine.rows import Csr, Rows, inverse, per_entry, row_sums, with_values
+from textkin.learn.cluster.confidence import by_margins, relative_gaps
+from textkin.runtime.threads import spans
 
 _BACKGROUND = 0.1  # the share of a cluster's words that come from the corpus at large
 _TABLE_CELLS = 2**24
-_BLOCK_ROWS = 4096
+_SHARPNESS = 6.5  # an ensemble is steadier than one run of k-means
+_PRODUCT = Formula(product, as_summed, (-np.inf, np.inf), is_distance=False)
 
 
 def scaled(rows: sp.csr_array, order: int = 2) -> sp.csr_array:
@@ -36,38 +37,47 @@ def evidence(totals: sp.csr_array) -> sp.csr_array:
     return with_values(totals, np.log1p(odds))
 
 
-def best_clusters(rows: Packed, weights: sp.csr_array, n_jobs: int | None) -> np.ndarray:
+def best_clusters(rows: sp.csr_array, weights: sp.csr_array, n_jobs: int | None) -> np.ndarray:
     """For each row, the row of `weights` with the largest dot product; the first on ties."""
-    n = len(rows.indptr) - 1
-    labels, best = np.zeros(n, np.int64), np.full(n, -np.inf, np.float32)
-    step = max(1, _TABLE_CELLS // (rows.n_terms * LANES)) * LANES
-
-    def offer(first: int, part: sp.coo_array) -> None:
-        k = part.shape[0]
-        table = aligned_zeros((rows.n_terms, -(-k // LANES) * LANES), np.float32)
-        table[part.col, part.row] = part.data
-
-        def work(span: tuple[int, int]) -> None:
-            _keep_best(rows, *span, table, np.empty(table.shape[1], np.float32), first, k, labels, best)
-
-        run_blocks(work, spans(n, _BLOCK_ROWS), n_jobs)
-
-    for first, stop in spans(weights.shape[0], step):
-        offer(first, weights[first:stop].tocoo())
+    queries, labels, best = _as_rows(rows), np.zeros(rows.shape[0], np.int64), np.full(rows.shape[0], -np.inf)
+    for first, table in _tables(weights):
+        found, products = closest_centres(_PRODUCT, queries, table, n_jobs)
+        is_better = products > best
+        labels[is_better], best[is_better] = first + found[is_better].clip(min=0), products[is_better]
+    if len(opposed := np.flatnonzero(best < 0)):  # the engine passes over a product of 0
+        labels[opposed] = _products(rows[opposed], weights, n_jobs).argmax(axis=1)
     return labels
 
 
-@kernel
-def _keep_best(
-    rows: Any, start: int, stop: int, table: Any, dots: Any, first: int, k: int, labels: Any, best: Any
-) -> None:
-    for row in range(start, stop):
-        for c in range(len(dots)):
-            dots[c] = 0
-        add_products(rows, row, table, dots)
-        for c in range(k):
-            if dots[c] > best[row]:
-                labels[row], best[row] = first + c, dots[c]
+def confidence(
+    rows: sp.csr_array, labels: np.ndarray, weights: sp.csr_array, centres: sp.csr_array, n_jobs: int | None
+) -> np.ndarray:
+    """The probability of each label. Row c of `weights` and of `centres` is for label c."""
+    if not weights.shape[0]:
+        return np.full(len(labels), np.nan)
+
+    between = relative_gaps(_products(centres, weights, n_jobs))
+    return by_margins(
+        lambda span: relative_gaps(_products(rows[span], weights, n_jobs)), labels, between, _SHARPNESS
+    )
+
+
+def _products(rows: sp.csr_array, weights: sp.csr_array, n_jobs: int | None) -> np.ndarray:
+    queries = _as_rows(rows)
+    return np.hstack([centre_scores(_PRODUCT, queries, table, n_jobs) for _, table in _tables(weights)])
+
+
+def _as_rows(matrix: sp.csr_array) -> Rows:
+    indptr, terms, values, _ = Csr.of(matrix, np.float64)
+    zeros = np.zeros(matrix.shape[0])
+    return Rows(indptr.view(np.int64), terms, values, zeros, zeros, np.diff(indptr) == 0, True)
+
+
+def _tables(weights: sp.csr_array) -> Iterator[tuple[int, CentreTable]]:
+    """A few clusters at a time, since a table is dense."""
+    k, n_terms = weights.shape
+    for first, stop in spans(k, max(1, _TABLE_CELLS // (n_terms * LANES)) * LANES):
+        yield first, build_table(_as_rows(weights[first:stop]), None, n_terms, _PRODUCT, np.float32)
 
 
 def similarities(rows: sp.csr_array, labels: np.ndarray, centres: sp.csr_array) -> np.ndarray:

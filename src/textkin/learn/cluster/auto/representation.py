@@ -1,4 +1,4 @@
-"""The rows that stand for documents, and the several views of them that the ensemble clusters."""
+"""The rows that stand for documents, and the objectives by which the ensemble clusters them."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,11 +8,12 @@ import scipy.sparse as sp
 
 from textkin import measures
 from textkin.engine.rows import with_values
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 from textkin.learn.cluster.auto.assign import evidence, scaled
-from textkin.learn.cluster.auto.ensemble import View
+from textkin.learn.cluster.auto.ensemble import Objective
 from textkin.learn.cluster.sequential import cosine
 from textkin.text.inputs import as_texts, is_text
+from textkin.text.language import WordSettings
 from textkin.text.matrices import as_matrix
 from textkin.text.model import TermModel
 from textkin.text.weights import Weights, document_frequencies
@@ -21,18 +22,19 @@ _MOST_TERMS = 30_000
 _EMBEDDING_WEIGHT = 30  # puts differences in cosine on the scale of the words' log odds
 
 
-class Seen(NamedTuple):
+class Encoded(NamedTuple):
     """Documents as unit rows, and as the counts behind them. A sentence model's columns come last."""
 
     rows: sp.csr_array
     counts: sp.csr_array
 
-    def take(self, picked: np.ndarray) -> Seen:
-        return Seen(self.rows[picked], self.counts[picked])
+    def take(self, picked: np.ndarray) -> Encoded:
+        """`picked` ascends."""
+        return self if len(picked) == self.rows.shape[0] else Encoded(self.rows[picked], self.counts[picked])
 
 
 @dataclass
-class Features:
+class Representation:
     """Texts and whole numbers get sublinear TF-IDF. Any other matrix is taken as already weighted."""
 
     terms: TermModel | None  # None after fitting on a matrix
@@ -45,12 +47,25 @@ class Features:
     stored = ("terms", "n_inputs", "columns", "weighting", "is_signed", "embedder")
 
     @classmethod
-    def fit(cls, docs: Any, embed: Any, n_jobs: int | None) -> tuple[Features, Seen]:
-        terms = TermModel("tf", None, "auto", "auto", n_jobs=n_jobs) if is_text(docs) else None
+    def fit(
+        cls, docs: Any, embed: Any, words: WordSettings | None, n_jobs: int | None
+    ) -> tuple[Representation, Encoded]:
+        words = None if words == WordSettings() else words
+        terms = (
+            TermModel("tf", None, "auto", "auto", n_jobs=n_jobs, word_settings=words)
+            if is_text(docs)
+            else None
+        )
+        if words and not terms:
+            raise InputError(
+                f"{option('language')} and {option('ignore')} need texts, but the documents are a matrix"
+            )
         embedder = vectors = None
         if embed:
             if not terms:
-                raise InputError("embed needs texts, but the documents are a matrix; leave embed out")
+                raise InputError(
+                    f"{option('embed')} needs texts, but the documents are a matrix; leave it out"
+                )
             embedder = (measures.Embedding() if embed is True else measures.Embedding(embed)).representation(
                 n_jobs
             )
@@ -61,8 +76,8 @@ class Features:
         is_signed = not terms and bool((counts.data < 0).any())
         is_counted = terms or not (is_signed or (counts.data % 1).any())
         weighting = Weights.fit(counts, "sublinear") if is_counted else None
-        features = cls(terms, n_inputs, columns, weighting, is_signed, embedder)
-        return features, Seen(features._rows(counts, vectors, n_jobs), counts)
+        representation = cls(terms, n_inputs, columns, weighting, is_signed, embedder)
+        return representation, Encoded(representation._rows(counts, vectors, n_jobs), counts)
 
     def transform(self, docs: Any, n_jobs: int | None = None) -> sp.csr_array:
         """Unit rows for new documents."""
@@ -88,41 +103,41 @@ class Features:
             return sp.hstack([evidence(words), _EMBEDDING_WEIGHT * scaled(vectors)], "csr")
         return scaled(totals) if self.is_signed else evidence(totals)
 
-    def views(self, seen: Seen) -> tuple[np.ndarray, list[View]]:
-        """Which documents share a term with another, and the views of those."""
-        frequencies = document_frequencies(seen.counts)
+    def objectives(self, encoded: Encoded) -> tuple[np.ndarray, list[Objective]]:
+        """Which documents share a term with another, and the objectives for those."""
+        frequencies = document_frequencies(encoded.counts)
         n_shared = min(_MOST_TERMS, int(np.count_nonzero(frequencies > 1)))
         shared = np.sort(np.argsort(-frequencies, kind="stable")[:n_shared])
-        counts = seen.counts[:, shared]
+        counts = encoded.counts[:, shared]
         kept = np.flatnonzero(np.diff(counts.indptr))
         dense = []
         if self.embedder:
-            vectors = scaled(seen.rows[:, self.n_inputs :])
+            vectors = scaled(encoded.rows[:, self.n_inputs :])
             embedded = np.flatnonzero(np.diff(vectors.indptr))
             if 2 * len(kept) < len(embedded):  # so few words are shared that only the model can tell
-                return embedded, _signed_views(vectors[embedded])
+                return embedded, _signed_objectives(vectors[embedded])
             kept = np.intersect1d(kept, embedded)
-            dense = _signed_views(vectors[kept])
+            dense = _signed_objectives(vectors[kept])
         counts = counts[kept]
         if self.is_signed:
-            return kept, _signed_views(scaled(counts))
+            return kept, _signed_objectives(scaled(counts))
         damped, weighted = np.sqrt(counts.data), counts.data
         if self.weighting:
             damped = 1 + np.log(counts.data)
             weighted = counts.data * self.weighting.idf[shared][counts.indices]
         return kept, [
             *dense,
-            View(scaled(counts, 1), None),
-            View(scaled(with_values(counts, damped), 1), None),
-            View(scaled(with_values(counts, weighted)), cosine),
+            Objective(scaled(counts, 1), None),
+            Objective(scaled(with_values(counts, damped), 1), None),
+            Objective(scaled(with_values(counts, weighted)), cosine),
         ]
 
 
-def _signed_views(rows: sp.csr_array) -> list[View]:
+def _signed_objectives(rows: sp.csr_array) -> list[Objective]:
     """Dense rows often share one direction, which hides their differences, so they are also centred."""
-    view = View(rows, cosine)
+    objective = Objective(rows, cosine)
     if 2 * rows.nnz > rows.shape[0] * rows.shape[1]:
         centred = scaled(sp.csr_array(rows.toarray() - rows.mean(axis=0)))
         if np.diff(centred.indptr).all():
-            return [view, View(centred, cosine)]
-    return [view, view]
+            return [objective, Objective(centred, cosine)]
+    return [objective, objective]
