@@ -136,7 +136,9 @@ def test_a_document_per_line(save, lines):
     assert tk.read(save("t.txt", "\r\n\r\n".join(lines))).texts == lines
 
 
-@pytest.mark.parametrize("header", ["text", "Feedback", "Answer given", "March\n\ntext"])
+@pytest.mark.parametrize(
+    "header", ["text", "Feedback", "Answer given", "March\n\ntext", "# Exported\n# By Ann\nbody"]
+)
 def test_one_column_with_bare_commas(save, header):
     lines = [
         "Hello, I lost my card on the bus",

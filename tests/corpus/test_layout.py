@@ -104,6 +104,7 @@ def test_an_odd_last_row_is_still_data(read, names, last):
         ],
         [["Response ID", "What could we do better?", "Which team?"]],
         [["", "Open-Ended Response", "Response"]],
+        [["key", "", ""]],
     ],
 )
 def test_survey_headers_are_reported(read, under):
@@ -143,6 +144,12 @@ def test_an_unclosed_quote_pairs_with_no_later_one(save, both_parsers, names, cl
 )
 def test_lines_with_commas_stay_in_their_cell(read, text):
     assert read([*rows("id", "body"), [7, text]]).texts == [*TEXTS, text]
+
+
+@pytest.mark.parametrize("text", ["Hello,\nplease refund", "Hi,Bob\nplease refund", "I paid 1,000\nThanks"])
+@pytest.mark.parametrize("others", ["abcdefg", "0101010"])
+def test_lines_that_end_with_commas_stay_in_their_cell(read, text, others):
+    assert read([["body", "by"], *zip([*TEXTS, text], others, strict=True)]).texts == [*TEXTS, text]
 
 
 def test_single_quotes_around_some_cells(save, both_parsers):

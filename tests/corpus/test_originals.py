@@ -49,6 +49,14 @@ def test_json_values(save, tmp_path):
     assert ids == [{"id": row["id"]} | result for row in RECORDS]
 
 
+def test_a_column_called_input_something_is_not_a_renamed_one(save, tmp_path):
+    record = {"id": 1, "input_id": 2, "text": "a", "input_text": 3, "score": 4, "input_score": 5}
+    source, expected = save("t.jsonl", json.dumps(record)), record | {"score": None, "input_score_2": 4}
+    assert json_lines(pass_through(source, tmp_path / "out.jsonl")) == [expected | {"duplicate_of": 1}]
+    cells = shown(pass_through(source, tmp_path / "out.xlsx"))
+    assert {name: cells[name][0][0] for name in expected} == expected
+
+
 def test_rows_without_a_result(save, tmp_path):
     first, second = (save(f"{n}.jsonl", json.dumps(RECORDS[n])) for n in (1, 2))
     with passing_through(out := tmp_path / "out.jsonl"):

@@ -3,6 +3,8 @@ import decimal
 import io
 import os
 import random
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -43,6 +45,12 @@ def read(request, monkeypatch):
 def test_column_types_are_kept(frame, read, tmp_path):
     frame.write_parquet(tmp_path / "t.parquet", row_group_size=10)
     assert_frame_equal(read(tmp_path / "t.parquet").columns, frame)
+
+
+def test_pandas_is_not_imported(tmp_path):
+    TYPED.write_parquet(tmp_path / "t.parquet")
+    code = "import sys, textkin; textkin.read(sys.argv[1]); sys.exit('pandas' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, tmp_path / "t.parquet"], check=True)
 
 
 def test_a_file_without_rows_is_said_to_be_empty(read, tmp_path):

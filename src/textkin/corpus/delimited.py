@@ -24,6 +24,7 @@ log = logging.getLogger("textkin")
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 2_000_000
+_QUOTE_EVIDENCE = 100_000
 _SWAP = bytes.maketrans(b"'\"", b"\"'")
 
 
@@ -45,7 +46,7 @@ def read_delimited(file: IO[bytes], request: Request, is_table: bool) -> Table:
             log.info("Reading a document per line; %s reads a file as one.", option("format", "text"))
             return read_lines(file, spool)
     separator = separator or NO_SEPARATOR
-    if _has_single_quotes(head, separator):
+    if _has_single_quotes(head[:_QUOTE_EVIDENCE], separator):
         log.info("Took ' as the quote around cells.")
         swapped = spool.enter_context(spool.file(block.translate(_SWAP) for block in byte_blocks(file)))
         table = _read_rows(swapped, _head(peek(swapped, _SAMPLE_BYTES + 1)), separator, request)

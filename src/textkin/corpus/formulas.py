@@ -20,6 +20,7 @@ def guarded(texts: pl.Series) -> tuple[pl.Series, int]:
 
 
 def unguarded(texts: pl.Series) -> pl.Series:
-    if not (marked := texts.str.starts_with("'")).any():
-        return texts
-    return texts.str.slice(1).zip_with(marked & _are_formulas(texts), texts)
+    rows = texts.str.starts_with("'").arg_true()
+    if len(rows) and len(rows := rows.filter(_are_formulas(texts[rows]))):
+        return texts.clone().scatter(rows, texts[rows].str.slice(1))
+    return texts

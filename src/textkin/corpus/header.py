@@ -62,7 +62,7 @@ def _best_header(rows: list[list[str]], wanted: Sequence[str]) -> int | None:
 
     known = [known_names(row, wanted) for row in rows[:_TITLE_ROWS]]
     best = max(range(len(known)), key=lambda position: (known[position], min(filled[position], usual)))
-    if max(filled) == 1 and rows[best] == ["text"]:
+    if max(filled) == 1 and (rows[best] == ["text"] or (known[best] and _heads_one_column(rows, best))):
         return best
     # Further down, "Question" and "Feedback" could be values.
     is_wanted = known[best] > known_names(rows[best], ())
@@ -83,6 +83,12 @@ def _best_header(rows: list[list[str]], wanted: Sequence[str]) -> int | None:
         if is_wide and not is_denied and _heads(row, rows[position + 1 :], known_names(row, ()) > 0):
             return position
     return None
+
+
+def _heads_one_column(rows: list[list[str]], position: int) -> bool:
+    """A familiar name under a title or two, and over longer texts."""
+    texts = ["".join(row) for row in rows[position + 1 :]]
+    return position < 4 and bool(texts) and all(len(text) > len("".join(rows[position])) for text in texts)
 
 
 def _numbers(wanted: Sequence[str]) -> list[int]:

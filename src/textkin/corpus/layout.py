@@ -94,12 +94,11 @@ class Layout:
         return [r".*[^\W\d_]{3}" if are_numbers else r"\s*\S+\s+\S+\s+\S"]
 
     def is_data(self, row: Sequence[Any]) -> bool:
-        return not (self._is_suspect(row) and (self._is_header(row) or self._is_stray(row)))
-
-    def _is_suspect(self, row: Sequence[Any]) -> bool:
         second = row[1] if len(row) > 1 else None
         first = second if row[0] is None else row[0]
-        return second in self.second_cells or (isinstance(first, str) and bool(self._suspect.match(first)))
+        if second in self.second_cells or (type(first) is str and self._suspect.match(first)):
+            return not (self._is_header(row) or self._is_stray(row))
+        return True
 
     def _is_header(self, row: Sequence[Any]) -> bool:
         return self.header is not None and is_header_again(list(map(cell_text, row)), self.header)
@@ -185,7 +184,7 @@ def _count_titles(sample: Sequence[NumberedRow]) -> int:
 
 
 def _count_subheaders(rows: Sequence[Row]) -> int:
-    """Survey tools put the questions, the answers' kinds or their own keys under the header."""
+    """Survey tools put the questions, the answers' kinds or their own keys under the header, and others put units."""
     for count, row in enumerate(rows[:3], 1):
         if any(cell and cell.startswith(('{"ImportId"', "Open-Ended Response")) for cell in row):
             return count
@@ -196,8 +195,12 @@ def _count_subheaders(rows: Sequence[Row]) -> int:
         for at, cell in enumerate(rows[0])
         if len(values := _values(rows[1:], at)) >= 3 and 0.9 * len(values) < sum(map(is_code, values))
     }
-    if any(re.search(r"\d", cell) and is_code(cell) for cell in over_codes.values()):
+    if any(map(is_code, over_codes.values())):
         return 0
+    if any(over_codes.values()) and is_blank(
+        [cell for at, cell in enumerate(rows[0]) if at not in over_codes]
+    ):
+        return 1  # Units, under the names of numbers alone.
     # Not "n/a" or "unknown", nor a random id that happens to lack a digit.
     return int(
         len(over_codes.get(0, "").split()) > 1 or len({c for c in over_codes.values() if " " in c}) > 1
@@ -210,7 +213,7 @@ def grid_table(
     """A table from non-blank rows of typed cells, and for each of its rows the number and the cells' names."""
     width = max(len(row) for _, row in rows)
     check_table(len(rows), width)
-    for _, row in rows:
+    for row in (row for _, row in rows if len(row) < width):
         row += [None] * (width - len(row))
     layout = Layout([(n, list(map(cell_text, row))) for n, row in rows[:SAMPLE_ROWS]], wanted, "row")
     runs = [(run, layout.columns) for run in layout.sections(islice(rows, layout.n_above, None))]

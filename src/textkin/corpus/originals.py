@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 
 from textkin.corpus.names import ORIGINAL as ORIGINAL
-from textkin.corpus.names import name_key
+from textkin.corpus.names import distinct, name_key
 
 ID_COLUMNS = ("id", "other_id", "duplicate_of", "near_copy_of")
 
@@ -24,6 +25,8 @@ class Passage:
     """Where rows go that need the column ORIGINAL: "jsonl" or "xlsx"."""
     integer_ids: list[bool] = field(default_factory=list)
     """For each corpus that was read, whether its ids were integers."""
+    columns: set[str] = field(default_factory=set)
+    """The names of all the columns that were read."""
 
 
 _passage: ContextVar[Passage | None] = ContextVar("passage", default=None)
@@ -47,15 +50,17 @@ def passing_through(output: str | os.PathLike[str] | None, cells: bool = True) -
         _passage.reset(token)
 
 
-def column_finder(columns: Sequence[str]) -> Callable[[str], int | None]:
-    """Where an input's column stands in a result, which may have renamed it to input_NAME."""
-    positions = {name_key(name): at for at, name in enumerate(columns)}
+def column_finder(columns: Sequence[str]) -> Callable[[str], str | None]:
+    """What an input's column is called in a table whose own columns are those before ORIGINAL."""
+    own = {name.casefold() for name in takewhile(ORIGINAL.__ne__, columns)}
+    by_key, read = {name_key(name): name for name in columns if name != ORIGINAL}, passage().columns
 
     @cache
-    def find(name: str) -> int | None:
-        # A column that only repeated the ids was left out, and the result's "id" stands for it.
-        is_renamed = name_key(f"input_{name}") in positions and name_key(name) in positions
-        spelled = f"input_{name}" if is_renamed else name
-        return columns.index(spelled) if spelled in columns else positions.get(name_key(spelled))
+    def find(name: str) -> str | None:
+        # As `keep_columns` renames it. If it only repeated the ids, it was left out and "id" stands for it.
+        renamed = distinct([*read, f"input_{name}"], "_")[-1]
+        if name.casefold() in own and renamed in columns:
+            return renamed
+        return name if name in columns else by_key.get(name_key(name))
 
     return find

@@ -164,26 +164,26 @@ def _restored_lines(frame: pl.DataFrame) -> Iterator[bytes]:
     """Each row with the input's own values, nesting and absent keys."""
     from textkin.corpus.records import flattened
 
-    names = [name for name in frame.columns if name != ORIGINAL]
-    n_results, find = frame.get_column_index(ORIGINAL), column_finder(names)
+    own, find = frame.columns[: frame.get_column_index(ORIGINAL)], column_finder(frame.columns)
     for part in frame.iter_slices(_GROUP_ROWS):
         for line in part.write_ndjson().split("\n")[:-1]:
             row = json.loads(line)
-            record = json.loads(original) if (original := row.pop(ORIGINAL)) else {}
-            # Each of the record's fields takes the place of its first column.
-            fields: dict[int | None, tuple[str, Any]] = {}
-            for key, value in record.items():
+            original = row.pop(ORIGINAL)
+            # An object takes the place of the columns that it was spread over.
+            fields: dict[str | None, tuple[str, Any]] = {}
+            objects = {}
+            for key, value in json.loads(original or "{}").items():
                 if isinstance(value, dict):
-                    name = f"input_{key}" if key in names[:n_results] else key
+                    objects[name := f"input_{key}" if key in own else key] = value
                     fields |= {find(flat): (name, value) for flat in flattened({key: value})}
-                    fields[len(names) + len(fields)] = name, value
-                elif (at := find(key)) is not None:
-                    fields[at] = names[at], value
-            for at, (name, value) in enumerate(row.items()):
-                if at not in fields and (value is not None or at < n_results or not original):
-                    fields[at] = name, value
-            restored = dict(fields[at] for at in sorted(at for at in fields if at is not None))
-            text = json.dumps(restored, ensure_ascii=False, separators=(",", ":"))
+                elif column := find(key):
+                    fields[column] = column, value
+            restored = dict(
+                fields.get(column, (column, value))
+                for column, value in row.items()
+                if column in fields or value is not None or column in own or not original
+            )
+            text = json.dumps(restored | objects, ensure_ascii=False, separators=(",", ":"))
             yield text.encode(errors="backslashreplace") + b"\n"
 
 

@@ -56,11 +56,18 @@ def _quietly(convert: Callable[[Any], pl.DataFrame], source: Any) -> pl.DataFram
             os.close(stderr)
 
 
+def _empty(schema: Any) -> pl.DataFrame:
+    """A frame without rows, which shows whether polars can take the schema. `empty_table` would import pandas."""
+    return _quietly(
+        pl.DataFrame, pa.record_batch([pa.nulls(0, field.type) for field in schema], schema=schema)
+    )
+
+
 def check_file(path: str) -> None:
     """For a file that polars is to read."""
     with suppress(pa.ArrowNotImplementedError), open(path, "rb") as file:
         _check_claims(metadata := pq.read_metadata(file), size_of(file))
-        _quietly(pl.DataFrame, metadata.schema.to_arrow_schema().empty_table())
+        _empty(metadata.schema.to_arrow_schema())
 
 
 def _within_limit(frames: Iterator[pl.DataFrame], size: int, kind: str) -> Iterator[pl.DataFrame]:
@@ -79,7 +86,7 @@ def _arrow_frames(file: IO[bytes]) -> Iterator[pl.DataFrame]:
         batches = map(opened.get_batch, range(opened.num_record_batches))
     else:
         opened = batches = pa.ipc.open_stream(file)
-    yield _quietly(pl.DataFrame, opened.schema.empty_table())
+    yield _empty(opened.schema)
     for batch in batches:
         batch.validate(full=True)
         yield pl.DataFrame(batch)
@@ -103,7 +110,7 @@ def _parquet_frames(file: IO[bytes]) -> Iterator[pl.DataFrame]:
         arrow_extensions_enabled=False,
         coerce_int96_timestamp_unit="us",
     )
-    empty = _quietly(pl.DataFrame, opened.schema_arrow.empty_table())
+    empty = _empty(opened.schema_arrow)
     if not n_left:
         yield empty
     for batch in opened.iter_batches(

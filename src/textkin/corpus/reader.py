@@ -115,6 +115,7 @@ def read_batches(
             raise InputError(_why_empty(table, Path(name).name))
         batches = Batches(name, table, texts, label, id)
     passage().integer_ids.append(batches.id is not None and table.rows.schema[batches.id].is_integer())
+    passage().columns.update(table.rows.columns)
     for where, reason in table.skipped[:_NAMED_SKIPS]:
         log.warning("Skipped %s: %s.", one_line(where), one_line(reason))
     for where, reason in table.skipped[_NAMED_SKIPS:]:

@@ -219,7 +219,9 @@ def _flat_records(records: list[Any]) -> list[dict[str, Any]]:
         return flat
     if output == "xlsx":
         records = [{key: [v, None] for key, v in row.items() if isinstance(v, int | float)} for row in flat]
-    return [{ORIGINAL: json.dumps(record)} | row for record, row in zip(records, flat, strict=True)]
+    return [
+        {ORIGINAL: json.dumps(record, default=str)} | row for record, row in zip(records, flat, strict=True)
+    ]
 
 
 def flattened(record: dict[str, Any]) -> dict[str, Any]:

@@ -51,6 +51,8 @@ class Batches:
         label: str | None,
         id: str | None,
     ) -> None:
+        if not table.rows.spool.spills:  # Each step then costs one call, not one for each block.
+            table.rows = Pieces.of(table.rows.whole())
         self.source, self.table, self.rows = source, table, table.rows
         self.text_columns, self.label, self.id = find_roles(table, text or table.text, label, id)
         for part, columns in table.parts.items():

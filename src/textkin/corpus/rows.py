@@ -32,15 +32,16 @@ class RowReader:
 
     def __init__(self, layout: Layout, separator: str, multiline: bool) -> None:
         self.layout, self.separator, self.multiline = layout, separator, multiline
-        self.row_break = _row_break(layout, separator) if multiline and layout.width > 1 else None
+        has_breaks = multiline and layout.width > 1
+        self.row_break, self.fewest_breaks = _row_break(layout, separator) if has_breaks else (None, 0)
         self.long_lines: list[int] = []
         self.n_rows, self.has_short_rows, self.has_regular_rows = 0, False, False
 
     def frames(self, file: IO[bytes], first_line: int, spool: Spool) -> Iterator[pl.DataFrame]:
         size, line, data = size_of(file), 1, b""
-        while block := line_block(
-            file, max(raw.BLOCK_BYTES if line >= first_line else _HEADER_BYTES, len(data))
-        ):
+        # polars is called less often with large blocks, where memory allows them.
+        n_bytes = raw.BLOCK_BYTES * (1 if spool.spills else 4)
+        while block := line_block(file, max(n_bytes if line >= first_line else _HEADER_BYTES, len(data))):
             data, is_last = data + block, file.tell() >= size
             if size > _LARGE_BYTES and line >= first_line and (self.multiline or b'"' not in data):
                 end = len(data) if is_last else _end_outside_quotes(data)
@@ -55,7 +56,7 @@ class RowReader:
             line, data = next_line(rows[-1]) if rows else line, text[end:].encode()
             check_table(spool.in_memory(self.n_rows, len(rows)), self.layout.width)
             for run in self.layout.sections(row for row in rows if row[0] >= first_line):
-                yield self._finished(self._fitted(run))
+                yield self._finished(_unguarded(_without_blank_rows(self._fitted(run))))
         if self.long_lines and (len(self.long_lines) > self.n_rows or not self.has_regular_rows):
             raise InputError(f"line {self.long_lines[0]} does not fit the header: {self._why_long()}")
 
@@ -64,43 +65,46 @@ class RowReader:
         n_breaks = quoted.count("\n")
         if not self.row_break or quoted.count(self.separator) < n_breaks * (self.layout.width - 1):
             return False
-        return len(self.row_break.findall(quoted)) == n_breaks
+        return len(self.row_break.findall(quoted)) == n_breaks >= self.fewest_breaks
 
     def _finished(self, frame: pl.DataFrame) -> pl.DataFrame:
-        frame = _without_blank_rows(frame)
         self.n_rows += frame.height
-        return pl.DataFrame(
-            {str(at): unguarded(cells) for at, cells in zip(self.layout.columns, frame, strict=True)}
-        )
+        frame.columns = list(map(str, self.layout.columns))
+        return frame
 
     def _read_tidy(self, data: bytes) -> pl.DataFrame | None:
         """The block as polars reads it, unless one of its rows needs a word said about it."""
         frame = _read_well_formed(data, self.separator, len(self.layout.columns))
         if frame is None:
             return None
-        first, *others = frame
-        if others:
-            suspect = first.fill_null(others[0]).str.contains(f"^(?:{self.layout.suspect})")
-            suspect |= others[0].is_in(self.layout.second_cells)
-        else:
-            suspect = first.str.contains(f"^(?:{self.layout.suspect})")
-        if not all(map(self.layout.is_data, frame.filter(suspect).iter_rows())):
+        # One query finds the few rows that need a closer look.
+        first, second = pl.nth(0), pl.nth(min(1, frame.width - 1))
+        is_odd = first.fill_null(second).str.contains(rf"^(?:{self.layout.suspect}|\s*$)").fill_null(True)
+        is_odd |= second.is_in(self.layout.second_cells) | pl.any_horizontal(pl.all().str.starts_with("'"))
+        if self.row_break and b'"' in data:
+            is_odd |= pl.any_horizontal(pl.all().str.contains(self.row_break.pattern))
+        odd = frame.filter(is_odd).rows()
+        cells = [cell for row in odd for cell in row if cell]
+        if not all(map(self.layout.is_data, odd)) or any(
+            self._runs_on(cell) for cell in cells if "\n" in cell
+        ):
             return None
-        for cells in frame if self.row_break and b'"' in data else ():
-            broken = cells.filter(cells.str.contains("\n", literal=True))
-            if any(map(self._runs_on, broken.filter(broken.str.contains(self.row_break.pattern)))):
+        if any(map(is_blank, odd)):
+            frame = _without_blank_rows(frame)
+        if frame.width > 1 and not self.has_short_rows and frame.to_series(-1).has_nulls():
+            inside = frame.select(pl.all().str.count_matches(self.separator, literal=True).sum()).row(0)
+            n_between = _count(data, self.separator.encode(), len(data)) - sum(inside)
+            if n_between < frame.height * (frame.width - 1):
                 return None
-        if others and others[-1].has_nulls() and not self.has_short_rows:
-            n_filled = _without_blank_rows(frame).height
-            n_inside = sum(cells.str.count_matches(self.separator, literal=True).sum() for cells in frame)
-            if _count(data, self.separator.encode(), len(data)) - n_inside < n_filled * len(others):
-                return None
-        return frame
+        return _unguarded(frame) if any(cell[0] == "'" for cell in cells) else frame
 
     def _fitted(self, rows: list[NumberedRow]) -> pl.DataFrame:
         """Short rows are padded. Surplus cells rejoin the last if that is the text; else the row is reported."""
         width, kept = len(self.layout.columns), []
         for line, row in rows:
+            if len(row) == width and self.has_regular_rows:
+                kept.append(row)
+                continue
             if len(row) < width:
                 if not (self.has_short_rows or is_blank(row)):
                     self.has_short_rows = True
@@ -128,6 +132,10 @@ class RowReader:
         return f"it has more than {width} cells; put quotes around text that holds {self.separator!r}"
 
 
+def _unguarded(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(list(map(unguarded, frame)))
+
+
 def _has_spaced_cell(cells: list[str | None]) -> bool:
     return any(cell and cell[0] == " " and not cell.isspace() for cell in cells)
 
@@ -143,8 +151,11 @@ def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
     return frame if keep.all(ignore_nulls=False) else frame.filter(keep)
 
 
-def _row_break(layout: Layout, separator: str) -> re.Pattern[str]:
-    """Matches where one row ends and the next begins: the last column's value, a line break, the first's."""
+def _row_break(layout: Layout, separator: str) -> tuple[re.Pattern[str], int]:
+    """Matches where one row ends and the next begins: the last column's value, a line break, the first's.
+
+    With it comes the number of such breaks that prose is unlikely to have.
+    """
     mark = re.escape(separator)
 
     def like(values: list[str]) -> str | None:
@@ -152,13 +163,15 @@ def _row_break(layout: Layout, separator: str) -> re.Pattern[str]:
         are_few = 0 < len(forms) <= max(5, len(values) // 4) and max(map(len, values)) <= 40
         return f"(?:{'|'.join(sorted(forms))})" if are_few else None
 
-    # In prose, a space follows a separator, or a digit as in 1,000.
-    cell, prose = rf"(?:[^\s{mark}][^\r\n{mark}]*)?", r"\s0-9" if layout.width == 2 else " "
     has_first, has_last = layout.text > 0, layout.text < layout.width - 1
-    first, last = like(layout.values[0]) or cell, like(layout.values[-1]) or cell
-    if has_first and has_last and first != cell:
-        last = cell  # The first rows may not show every label, and one known side will do.
-    return re.compile((mark + last) * has_last + r"\r?\n" + f"{first}{mark}[^{prose}]" * has_first)
+    first, last = has_first and like(layout.values[0]), has_last and like(layout.values[-1])
+    # One known side will do, and the first rows may not show every label.
+    cell = rf"[^\s{mark}][^\r\n{mark}]*"
+    end = f"{mark}(?:{cell})?" if first else f"{mark}{last or cell}"
+    start = f"{first or (f'(?:{cell})?' if last else cell)}{mark}[^ ]"
+    if layout.width == 2:  # Prose has a space after a separator, or digits around it as in 1,000.
+        end, start = rf"[^0-9\n]{end}", start.replace("[^ ]", r"[^\s0-9]")
+    return re.compile(end * has_last + r"\r?\n" + start * has_first), 1 if first or last else 2
 
 
 def next_line(row: NumberedRow) -> int:

@@ -131,7 +131,7 @@ def _grid(book: Any, name: str) -> tuple[list[NumberedRow], dict[Place, str], in
     filled = [
         (number, row)
         for number, row in enumerate(rows, first_row + 1)
-        if any(cell is not None and str(cell).strip() for cell in row)
+        if type(row[0]) is float or any(cell is not None and str(cell).strip() for cell in row)
     ]
     for (top, left), (bottom, _) in merged if rows else ():
         top, bottom, column = top - first_row, bottom - first_row, left - first_column

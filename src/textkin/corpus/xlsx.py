@@ -33,7 +33,7 @@ def write_workbook(frame: pl.DataFrame, path: Path) -> None:
     """Write xlsx. Text too long for a cell runs on in further columns, and rows on further sheets."""
     originals = frame.get_column(ORIGINAL, default=pl.repeat(None, frame.height, eager=True))
     columns = [part for column in frame if column.name != ORIGINAL for part in _fitted(column)]
-    column_of = column_finder([column.name for column in columns])
+    names, find = [column.name for column in columns], column_finder(frame.columns)
     if len(columns) > SHEET_COLUMNS:
         raise InputError(f"xlsx holds {SHEET_COLUMNS:,} columns, not {len(columns):,}; write CSV or Parquet")
     starts = range(0, max(frame.height, 1), SHEET_ROWS - 1)
@@ -49,19 +49,17 @@ def write_workbook(frame: pl.DataFrame, path: Path) -> None:
             sheet.freeze_panes(1, 0)
             sheet.set_column(0, len(columns) - 1, 20)
             sheet.set_row(0, None, book.add_format({"bold": True}))
-            for at, column in enumerate(columns):
-                _write_cell(sheet, 0, at, column.name, None)
+            for at, name in enumerate(names):
+                _write_cell(sheet, 0, at, name, None)
             slices = (column.slice(start, SHEET_ROWS - 1).to_list() for column in (originals, *columns))
             for row, (original, *values) in enumerate(zip(*slices, strict=True), 1):
-                kept = (
-                    {column_of(name): cell for name, cell in json.loads(original).items()} if original else {}
-                )
-                for at, value in enumerate(values):
-                    value, format = kept.get(at) or (value, TIME_FORMATS.get(type(value)))
-                    if at in kept and isinstance(value, str):
-                        if sheet.write_error(row, at, value):  # An error that XlsxWriter does not know.
-                            sheet.write_string(row, at, value)
-                    else:
+                kept = {find(name): cell for name, cell in json.loads(original).items()} if original else {}
+                for at, (name, value) in enumerate(zip(names, values, strict=True)):
+                    value, format = kept.get(name) or (value, TIME_FORMATS.get(type(value)))
+                    is_error = name in kept and isinstance(value, str)
+                    if not is_error or sheet.write_error(
+                        row, at, value
+                    ):  # It fails for one it does not know.
                         _write_cell(sheet, row, at, value, style(format))
     path.write_bytes(packed.getbuffer())
 
