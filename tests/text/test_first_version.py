@@ -27,5 +27,5 @@ def test_a_model_keeps_its_rules_also_when_saved_again(name, tmp_path):
 
 
 def test_the_installed_stems_are_taken_and_kept():
-    words, stems = tk.load(FIXTURES / "vectorizer.textkin").model_.rules.stems._fitted
-    assert ("students", "student") in zip(words.strings(), stems.strings(), strict=True)
+    words, stems = tk.load(FIXTURES / "vectorizer.textkin").model_.rules.stems.fitted()
+    assert ("students", "student") in zip(words, stems, strict=True)

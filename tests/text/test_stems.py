@@ -76,4 +76,4 @@ def test_the_table_holds_any_words():
     fitted, loaded = Stems("english"), Stems("english")
     expected = dict(zip(words, fitted(list(words)), strict=True))
     loaded.table = fitted.table
-    assert dict(zip(*(spans.strings() for spans in loaded._fitted), strict=True)) == expected
+    assert dict(zip(*loaded.fitted(), strict=True)) == expected

@@ -233,8 +233,8 @@ class WordRules:
             words = in_order(blocks, words)
             totals = term_totals(blocks, len(words.bounds))
         strings = words.strings()
-        kept = self._content(strings)
-        strings = list(filterfalse(self._stop_set.__contains__, strings))
+        is_content = self._is_content(strings)
+        kept, strings = is_content.nonzero()[0], list(compress(strings, is_content.tobytes()))
         stems = self.stems_of(strings)
         term_of_word = np.full(len(words.bounds), -1, np.int32)
         term_of_word[kept], terms = distinct(Spans.of(stems))
@@ -247,14 +247,14 @@ class WordRules:
     def without_stop_words(self, blocks: list[Block], words: Spans) -> Spans:
         if not self.stop_words:
             return words
-        kept, numbers = self._content(words.strings()), np.full(len(words.bounds), -1, np.int32)
+        kept = self._is_content(words.strings()).nonzero()[0]
+        numbers = np.full(len(words.bounds), -1, np.int32)
         numbers[kept] = np.arange(len(kept))
         renumber(blocks, numbers)
         return words.take(kept)
 
-    def _content(self, words: list[str]) -> np.ndarray:
-        """Where the words that are no stop words stand."""
-        return (~np.fromiter(map(self._stop_set.__contains__, words), bool, len(words))).nonzero()[0]
+    def _is_content(self, words: list[str]) -> np.ndarray:
+        return ~np.frombuffer(bytes(map(self._stop_set.__contains__, words)), bool)
 
 
 def _commonest(groups: np.ndarray, totals: np.ndarray, n_groups: int) -> np.ndarray:

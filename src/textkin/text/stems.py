@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import Stemmer
 
-from textkin.text.spans import Spans
-
 _LONGEST_STEMMED = 100
 _SWAPPED = str.maketrans(" \n", "\n ")  # JSON spends two bytes on a line break, and few words hold a space
 
@@ -94,8 +92,8 @@ class Stems:
 
     stored = ("table",)
 
-    _fitted: tuple[Spans, Spans] | None = None
-    """The words and their stems."""
+    _fitted: tuple[str, str] | None = None
+    """The words and their stems, a line each."""
 
     def __init__(self, language: str) -> None:
         self.language = language
@@ -105,14 +103,18 @@ class Stems:
         if self._corrections:
             stems = list(map(self._corrections.stem, words, stems))
         if self._fitted is None:
-            self._fitted = Spans.of(words), Spans.of(stems)
+            self._fitted = "\n".join(words), "\n".join(stems)
         return stems
+
+    def fitted(self) -> tuple[list[str], list[str]]:
+        words, stems = self._fitted or ("", "")
+        return (words.split("\n"), stems.split("\n")) if words else ([], [])
 
     @property
     def table(self) -> dict[str, str]:
         """The fitted words, grouped by edit to be small: {"ies\\ni": "0part 2str"} for parties and pastries."""
         roots: dict[Edit, list[str]] = defaultdict(list)
-        for word, stem in zip(*(spans.strings() for spans in self._fitted or ()), strict=True):
+        for word, stem in zip(*self.fitted(), strict=True):
             edit = _edit(word, stem)
             roots[edit].append(word.removesuffix(edit[0]))
         return {"\n".join(edit): _front_coded(sorted(set(roots[edit]))) for edit in sorted(roots)}
@@ -124,13 +126,13 @@ class Stems:
             (ending, replacement), roots = edit.split("\n"), _expanded(lines)
             words += [root + ending for root in roots]
             stems += [root + replacement for root in roots]
-        self._fitted = Spans.of(words), Spans.of(stems)
+        self._fitted = "\n".join(words), "\n".join(stems)
 
     @cached_property
     def _corrections(self) -> _Corrections | None:
         if self._fitted is None:
             return None
-        words, fitted = (spans.strings() for spans in self._fitted)
+        words, fitted = self.fitted()
         installed = stem_words(words, self.language)
         return None if installed == fitted else _Corrections.between(words, fitted, installed)
 
