@@ -199,7 +199,8 @@ def test_odd_labelled_data_gets_a_page(tmp_path, docs, labels):
     study.to_html(tmp_path / "a.html")
     model = tk.AutoClassifier("fast").fit(docs, labels)
     model.to_html(tmp_path / "b.html", docs)
-    assert f"{model.validation_score_:.1%}" in parse(tmp_path / "b.html").css_first("h1").text()
+    score = "no held-out score" if model.validation_score_ is None else f"{model.validation_score_:.1%}"
+    assert score in parse(tmp_path / "b.html").css_first("h1").text()
     assert not re.search(
         r"\b(nan|inf|None\b(?! <i>|:))", "".join(parse(tmp_path / n).body.html for n in ("a.html", "b.html"))
     )

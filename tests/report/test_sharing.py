@@ -165,3 +165,15 @@ def test_to_html_refuses_other_documents(folder):
     with pytest.raises(NotFittedError):
         tk.AutoClusterer().to_html("a.html")
     assert not Path("a.html").exists()
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["train -o model --effort fast", "compare --measure cosine --measure dice --task classify --folds 2"],
+)
+def test_rare_labels_and_ignored_words_stay_off_a_page_without_text(folder, command):
+    pl.DataFrame({"text": TEXTS, "label": [*LABELS[:30], "Zelda Quist", *LABELS[31:]]}).write_csv("a.csv")
+    result = CliRunner().invoke(main, f"{command} a.csv --ignore zelda --report a.html --no-text")
+    assert result.exit_code == 0, result.stderr
+    page = Path("a.html").read_text("utf-8")
+    assert "rare label" in page and "zelda" not in page.lower()

@@ -1,5 +1,6 @@
 """What several pages need."""
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,9 +25,10 @@ def label_text(targets: Targets, code: Any) -> str:
 
 def fit_call(model: Any, arguments: str) -> str:
     """The Python that fits the model again. A setting that may hold words of the documents is only named."""
+    defaults = inspect.signature(type(model)).parameters
     settings = ", ".join(
-        f"{name}={name if value and name in _WORDS else repr(value)}"
+        f"{name}={name if name in _WORDS else repr(value)}"
         for name, value in model.get_params().items()
-        if name != "n_jobs"
+        if name != "n_jobs" and not (value is defaults[name].default and value in (None, ()))
     )
     return f"tk.{type(model).__name__}({settings}).fit({arguments})"
