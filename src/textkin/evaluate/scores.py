@@ -96,20 +96,22 @@ def _group_numbers(labels: Any) -> np.ndarray:
 def clustering_scores(classes: Any, clusters: Any) -> dict[str, float]:
     """Noise (-1) counts as one more cluster. Purity and entropy favour many small clusters; low entropy is good."""
     from scipy.optimize import linear_sum_assignment
-    from scipy.stats import entropy
-    from sklearn.metrics.cluster import contingency_matrix, mutual_info_score
+    from scipy.special import entr
+    from sklearn.metrics import mutual_info_score
 
     _check_lengths(classes, clusters)
-    table = contingency_matrix(_group_numbers(classes), _group_numbers(clusters))
+    rows, columns = _group_numbers(classes), _group_numbers(clusters)
+    shape = rows.max() + 1, columns.max() + 1
+    table = np.bincount(rows * shape[1] + columns, minlength=np.prod(shape)).reshape(shape)
     n_docs, class_sizes, cluster_sizes = table.sum(), table.sum(axis=1), table.sum(axis=0)
     information = mutual_info_score(None, None, contingency=table)
-    entropies = np.array([entropy(class_sizes), entropy(cluster_sizes)])
+    entropies = np.array([entr(sizes / n_docs).sum() for sizes in (class_sizes, cluster_sizes)])
     scores = {
         "nmi": min(1, _ratio(information, entropies.mean())) if table.size > 1 else 1,
         "nmi_geometric": min(1, _ratio(information, np.sqrt(entropies.prod()))) if table.size > 1 else 1,
         "purity": table.max(axis=0).sum() / n_docs,
         "matched_accuracy": table[linear_sum_assignment(table, maximize=True)].sum() / n_docs,
-        "entropy": _ratio(entropy(table) @ cluster_sizes, n_docs * np.log(len(table))),
+        "entropy": _ratio(entr(table / cluster_sizes).sum(axis=0) @ cluster_sizes, n_docs * np.log(len(table))),
         "f_measure": (2 * table / np.add.outer(class_sizes, cluster_sizes)).max(axis=1)
         @ class_sizes
         / n_docs,

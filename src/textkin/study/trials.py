@@ -148,7 +148,7 @@ class ClassificationRunner(Runner):
 
     def _predict(self, trial: Trial, tuned: Tuned, purpose: Purpose = "scored") -> np.ndarray:
         fitted, held = self._rows(purpose)
-        model, labels = trial.build(tuned, self.options), self._labels(fitted)
+        model, labels = trial.build(tuned, self.options, vectorizer=None), self._labels(fitted)
         if trial.learner.is_auto:
             model.fit(self.data.docs[fitted], labels, groups=self.data.groups[fitted])
             predicted = model.predict(self.data.docs[held])
@@ -218,7 +218,9 @@ class ClusteringRunner(Runner):
         assert self.options.n_clusters is not None
         rows = self._rows(purpose)[0]
         n_clusters = min(self.options.n_clusters, len(rows))
-        model = trial.build(tuned, self.options, n_clusters=n_clusters, n_init=CLUSTERING_STARTS)
+        model = trial.build(
+            tuned, self.options, n_clusters=n_clusters, n_init=CLUSTERING_STARTS, vectorizer=None
+        )
         if trial.learner.is_auto:
             return model.fit(self.data.docs[rows]).labels_
         return model.fit_predict(_under(self._points(trial, purpose)[0], trial.measure_with(tuned)))
