@@ -94,7 +94,7 @@ def test_a_tokenizer_works_as_scikit_learns_but_is_not_saved(tmp_path):
     ours, peer = tk.Vectorizer(**settings), TfidfVectorizer(token_pattern=None, **settings)
     assert_allclose(ours.fit_transform(texts).toarray(), peer.fit_transform(texts).toarray())
     assert ours.vocabulary_ == peer.vocabulary_
-    with pytest.raises(ValueError, match="cannot save"):
+    with pytest.raises(ValueError, match="tokenizer"):
         tk.save(ours, tmp_path / "model")
     assert not list(tmp_path.iterdir())
 
