@@ -111,7 +111,7 @@ def error_rates(studies, task, truth="mean"):
     """
     runs = [study.table.filter(task=task).with_columns(run=run) for run, study in enumerate(studies)]
     rows = pl.concat(runs, how="diagonal_relaxed").with_columns(score=runs[0]["ranked_by"][0])
-    mean = pl.col("score").mean()
+    mean = pl.col("score").mean().clip(0)  # AMI can dip below its true value of 0
     rows = rows.with_columns(
         truth={"mean": mean, "by row": mean.over("learner", "measure")}.get(truth, truth)
     )

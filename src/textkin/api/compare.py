@@ -116,9 +116,9 @@ class Study(Ranking):
     ):
         """`given` has the arguments by which another twin reads the same data, or is None if none can."""
         super().__init__(plan)
-        self._ids = corpus and [corpus.ids[row] for row in self.data.rows]
+        self._ids = [corpus.ids[row] for row in self.data.rows] if corpus else None
         self._text_columns = corpus.text_columns if corpus else []
-        self._paths, self._given = list(map(os.fspath, paths)), given
+        self._paths, self._given = [os.fspath(path) for path in paths], given
 
     def fit_best(self, task: Task | None = None) -> BaseEstimator:
         """The winner, fitted on every document."""

@@ -114,7 +114,7 @@ def agreement_effects(first: np.ndarray, second: np.ndarray, score: float) -> np
 
 
 def verdicts(ranked: Sequence[Estimate]) -> list[str]:
-    """ "best" for the first of estimates in falling order, then "worse" or "tied" for each other.
+    """For estimates in falling order: "best", then "worse" or "tied" for each of the others.
 
     The best is picked after the fact, so any pair could have been the one tested. The level is therefore
     shared among all pairs of those not yet found worse, in Holm's steps.

@@ -21,8 +21,8 @@ from textkin.study.trials import N_RESULTS, Trial, Tuned
 PROXY = "proxy_agreement"
 _SYSTEMATIC = 0.25
 """Rounds that share documents hide some of a clusterer's dependence on the sample. Nadeau & Bengio bound it
-by the rounds' variance times (rows used / rows left out). Most of that variance is the luck of the starts or
-is in the effects already, and this share of the bound is enough in `benchmarks/verdicts.py`."""
+by the rounds' variance times (rows used / rows left out). Most of that variance is the luck of the starts, or
+is in the effects already: across samples of real corpora, up to a fifth of the bound was needed."""
 
 
 @dataclass(eq=False)
@@ -117,7 +117,7 @@ def _clustering(plan: Plan, trials: list[Trial]) -> list[Result]:
                 assert links is not None
                 found, chance = agreement(links, labels), agreement(links, labels[order])
                 scores = {PROXY: (found - chance) / max(1 - chance, 1e-12)}
-                by_link = agreement_effects(*labels[links], scores[PROXY])
+                by_link = agreement_effects(labels[links[0]], labels[links[1]], scores[PROXY])
                 effects[place] += sum(np.bincount(ends, by_link, n_groups) for ends in groups[links])
             per_round[place].append(scores | {"clusters": len(np.unique(labels[labels > 0]))})
 
@@ -125,13 +125,13 @@ def _clustering(plan: Plan, trials: list[Trial]) -> list[Result]:
     shares = np.bincount(pool, minlength=n_groups) / len(pool)
     used = min(2 / 3, np.mean([len(rows) for _, rows in rounds]) / len(pool))
     results = []
-    for trial, summed, scores in zip(trials, effects, per_round, strict=True):
-        means = {name: float(np.mean([one[name] for one in scores])) for name in scores[0]}
+    for trial, summed, history in zip(trials, effects, per_round, strict=True):
+        means = {name: float(np.mean([one[name] for one in history])) for name in history[0]}
         estimate = Estimate(
             means[ranked_by],
             summed / len(rounds),
             shares,
-            rounds=np.array([one[ranked_by] for one in scores]),
+            rounds=np.array([one[ranked_by] for one in history]),
             overlap=_SYSTEMATIC * used / (1 - used),
         )
         results.append(Result(trial, ranked_by, estimate, means, 0.0))

@@ -191,7 +191,7 @@ class ClassificationRunner(Runner):
             self.data.groups[self.training],
         )
         held = sample_rows(np.arange(len(points)), MAX_TUNED, np.random.default_rng(self.options.seed))
-        copies = min(np.bincount(groups).max(), _MOST_COPIES_SKIPPED)
+        copies = min(int(np.bincount(groups).max()), _MOST_COPIES_SKIPPED)
         found = points.nearest(points[held], NEIGHBOR_COUNTS[-1] + copies)
         found.indices[groups[found.indices] == groups[held, None]] = -1
         order = np.argsort(found.indices < 0, axis=1, kind="stable")

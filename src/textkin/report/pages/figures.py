@@ -49,7 +49,7 @@ def two_classes(study: Ranking, ranked: list[Result]) -> dict[str, Any] | None:
                 "measure": str(result.trial.measure),
                 "unit": "distance" if measure.is_distance else "similarity",
                 "means": measure.closeness(model.class_means_),
-                "probabilities": [(count / max(count.sum(), 1)).tolist() for count in counts],
+                "probabilities": [(count / max(int(count.sum()), 1)).tolist() for count in counts],
                 "accuracy": np.sum((chances > 0.5) == codes[held]) / max(len(held), 1),
             }
         )
