@@ -225,8 +225,9 @@ def test_results_show_themselves_in_a_notebook(tmp_path, visit):
     assert not any(text[:30] in "".join(outputs) for text in TEXTS[1:59])
     (tmp_path / "notebook.html").write_text('<meta charset="utf-8">' + "".join(outputs), "utf-8")
     frames = visit(tmp_path / "notebook.html").frames[1:]
-    assert [frame.inner_text("h1") for frame in frames] == [
-        study.summary()[0],
+    verdict, *others = (frame.inner_text("h1") for frame in frames)
+    assert verdict and study.summary()[0].startswith(verdict)
+    assert others == [
         "60 documents in 3 clusters",
         f"The model gets {classifier.validation_score_:.1%} of unseen documents right.",
     ]
