@@ -87,12 +87,7 @@ def train(
         of_every_row = np.full(len(corpus), -1)
         of_every_row[rows] = groups
         probabilities = model.fit(corpus, groups=of_every_row).validation_proba_
-    if blank := take_rows(corpus.ids, np.delete(np.arange(len(corpus)), rows)):
-        counts = f"{len(blank):,} of {len(corpus):,} rows"
-        if model.learned_from_unlabelled:
-            log.info("Learned from the text of %s, whose label is blank: %s.", counts, listing(blank, 5))
-        else:
-            log.warning("Left out %s, whose label is blank: %s.", counts, listing(blank, 5))
+    _remark_on_unlabelled(take_rows(corpus.ids, np.delete(np.arange(len(corpus)), rows)), model)
     remember_input(model, corpus.text_columns, corpus.ids)
     page = partial(_page, model, probabilities, corpus)
     return Result(_table(model, probabilities, corpus), _summary(model, probabilities), model, page)
@@ -136,6 +131,15 @@ def _remark_on_rows(corpus: Corpus, rows: np.ndarray, targets: Targets, groups: 
             "Classes with one document, or only near copies of one, are hard to learn and count as misses: %s.",
             listing(lone, 5),
         )
+
+
+def _remark_on_unlabelled(ids: list[str], model: Any) -> None:
+    counts = f"{len(ids):,} of {model.n_rows_:,} rows"
+    if model.n_unlabelled_:
+        used = "them" if model.n_unlabelled_ == len(ids) else f"{model.n_unlabelled_:,} of them"
+        log.info("%s have no label; learned from the text of %s too.", counts, used)
+    elif ids:
+        log.warning("Left out %s, whose label is blank: %s.", counts, listing(ids, 5))
 
 
 def _table(model: Any, probabilities: np.ndarray | None, corpus: Corpus) -> pl.DataFrame:

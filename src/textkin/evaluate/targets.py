@@ -59,6 +59,12 @@ class Targets:
         by_rarity = np.argsort(self.priors, kind="stable")
         return np.column_stack([self.codes[:, by_rarity], np.ones(len(self), bool)]).argmax(axis=1)
 
+    def of_every_row(self, rows: np.ndarray, n_docs: int) -> np.ndarray:
+        """The codes in their `rows` of the input. Any other has -1, or no label."""
+        codes = np.full((n_docs, *self.codes.shape[1:]), 0 if self.is_multilabel else -1, self.codes.dtype)
+        codes[rows] = self.codes
+        return codes
+
     def decide(self, probabilities: np.ndarray, class_weights: np.ndarray | None = None) -> np.ndarray:
         """The codes of the likeliest class, or of each label with at least an even chance.
 

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from textkin.learn.classify.auto.blend import fit_blend
+from textkin.learn.classify.auto.blend import Role, fit_blend
 from textkin.learn.classify.auto.characters import RunCounter
 from textkin.learn.classify.auto.lanes import HalfTable
 from textkin.learn.classify.auto.linear import fit_bayes, fit_ratio_svm, fit_svm
@@ -140,7 +140,7 @@ def test_blend_recovers_true_probabilities_and_ignores_noise(multilabel):
         expected = special.softmax(offset, axis=1)
         truth = random.multinomial(1, expected).astype(bool)
     scores = [part.astype(np.float32) for part in (logits / 50, random.normal(size=logits.shape), -logits)]
-    blend, held_out = fit_blend(scores, make_task(truth, multilabel), np.ones(len(truth), bool))
+    blend, held_out = fit_blend(scores, make_task(truth, multilabel), np.ones(len(truth), bool), [Role()] * 3)
     assert blend.weights.min() >= 0
     assert blend.weights[1].sum() < 0.05 * blend.weights[0].sum()
     assert np.abs(held_out - expected).mean() < 0.02

@@ -27,17 +27,22 @@ class Classifier(ProbabilisticClassifier, ClassifierMixin, MeasureEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Labels come from `y`, or from X if it is what `read` returns. Unlabelled rows are left out."""
+        """Labels come from `y`, or from X if it is what `read` returns.
+
+        Unlabelled rows are left out, except that a measure which learns from labels reads them too.
+        """
         docs = self._checked(X, reset=True)
         docs = as_texts(docs) if not isinstance(docs, Points) and is_text(docs) else docs
         self._fit_labels(X, y, len(docs) if isinstance(docs, Points) else n_rows(docs), sample_weight)
-        if isinstance(docs, Points):
-            points = docs if len(docs) == len(self.targets_) else docs[self.labelled_rows_]
-        else:
-            points = fit_points(
-                take_rows(docs, self.labelled_rows_), self.measure, self.vectorizer, self.n_jobs
-            )
-        self.space_ = points.space
+        rows, labels = self.labelled_rows_, None
+        if not isinstance(docs, Points):
+            if get_measure(self.measure).learns_from_labels:
+                labels = self.targets_.of_every_row(rows, self.n_rows_)
+            else:
+                docs = take_rows(docs, rows)
+        points = fit_points(docs, self.measure, self.vectorizer, self.n_jobs, labels)
+        self.space_, self.n_unlabelled_ = points.space, 0 if labels is None else self.n_rows_ - len(rows)
+        points = points if len(points) == len(rows) else points[rows]
         self._learn(points, self.targets_)
         return self
 

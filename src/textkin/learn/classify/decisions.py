@@ -14,13 +14,14 @@ class ProbabilisticClassifier:
     """A document that matches nothing gets the class priors, and so the commonest class.
 
     After `fit`, `labelled_rows_` holds those of the `n_rows_` training rows that had a label, and
-    `targets_` their labels.
+    `targets_` their labels. `n_unlabelled_` counts the other rows that it learned from.
     """
 
     takes_multilabel: ClassVar[bool] = False
     class_weight: ClassWeight = None
+    n_unlabelled_ = 0
 
-    stored: ClassVar[tuple[Any, ...]] = ("targets_", "classes_", "labelled_rows_", "n_rows_")
+    stored: ClassVar[tuple[Any, ...]] = ("targets_", "classes_", "labelled_rows_", "n_rows_", "n_unlabelled_")
 
     def _read(self, X: Any) -> Any:
         """New documents, checked and in the form that `_chances` and `_reasons` take."""
@@ -94,11 +95,6 @@ class ProbabilisticClassifier:
             reasons = self._reasons(docs, self._leading_classes(probabilities))
             answers.reasons = [(terms, self.labelled_rows_[places].tolist()) for terms, places in reasons]
         return answers
-
-    @property
-    def learned_from_unlabelled(self) -> bool:
-        """Whether the rows without a label had a part in fitting."""
-        return False
 
     @property
     def example_rows(self) -> list[int]:

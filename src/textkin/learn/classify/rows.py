@@ -11,8 +11,7 @@ def n_rows(docs: Any) -> int:
 
 
 def take_rows(docs: Any, rows: np.ndarray) -> Any:
-    """`rows` ascend."""
-    if len(rows) == n_rows(docs):
+    if np.array_equal(rows, np.arange(n_rows(docs))):
         return docs
     if isinstance(docs, list):
         return [docs[row] for row in rows.tolist()]

@@ -44,7 +44,7 @@ def train_page(
         ids_note=_ids_note(docs, documents),
         n_labelled=len(rows),
         n_classes=len(targets.classes),
-        learned_from_unlabelled=model.learned_from_unlabelled,
+        n_learned_from=model.n_unlabelled_,
         is_multilabel=targets.is_multilabel,
         score=held_out_score(model, chances),
     )

@@ -55,14 +55,21 @@ def _n_terms(view: Any) -> int | None:
     return len(view.model.keys if tag_of(view.model) == "run-counter" else view.model.terms)
 
 
+def _fallback_fits(fallback: Any, n_members: int, n_classes: int) -> bool:
+    shapes = fallback.gauge.shape, fallback.weights.shape, fallback.usual.shape
+    low, high = fallback.band
+    return shapes == ((n_members,), (n_members, 2), (n_classes,)) and fallback.gauge.any() and low < high
+
+
 def _ensemble(ensemble: Any) -> None:
     views, blend, n_classes = ensemble.views, ensemble.blend, len(ensemble.priors)
     used = [member for member in ensemble.members if member.model is not None]
     require(
         blend.units.shape == blend.weights.shape == (len(ensemble.members), 2)
         and blend.biases.shape == ensemble.priors.shape == (n_classes,)
+        and (blend.fallback is None or _fallback_fits(blend.fallback, len(ensemble.members), n_classes))
         and len(blend.calibration) == 3
-        and ensemble.blank_view in (None, *views)
+        and {ensemble.blank_view, ensemble.pool_view} <= {None, *views}
         and bool(used)
         and all(one.view in views and _member_fits(one.model, views[one.view], n_classes) for one in used)
         and _member_fits(ensemble.examples, None, n_classes),
@@ -95,6 +102,7 @@ register("blend", f"{_AUTO}.blend:Blend", typed=True)
 register("counts-view", f"{_AUTO}.views:Counts")
 register("embedded-view", f"{_AUTO}.views:Embedded")
 register("ensemble", f"{_AUTO}.ensemble:Ensemble", _ensemble, typed=True)
+register("fallback", f"{_AUTO}.blend:Fallback", typed=True)
 register("features-view", f"{_AUTO}.views:Standardised")
 register("kernel-ridge-member", f"{_AUTO}.similarity:KernelRidge", typed=True, points="points")
 register("linear-member", f"{_AUTO}.linear:Linear", typed=True)

@@ -1,6 +1,7 @@
 """Members' scores become probabilities through one logistic model, fitted on their held-out scores."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,49 @@ _WEIGHT_PENALTY = 1.5
 _BIAS_PENALTY = 3.0
 _SPREAD_FLOOR = 0.15
 _CLOSE_CALL = 3.0
+_UNFAMILIAR = (0.001, 0.01)  # the shares of held-out rows that fall back wholly, and at all
+_DOMINANT = (
+    0.8  # beside a class this common, the unfamiliar rows are mostly the borderline ones of the others
+)
+
+
+class Role(NamedTuple):
+    """What is known of a member before any row is heard."""
+
+    share: float = 1.0
+    is_bayes: bool = False
+    is_svm: bool = False
+
+
+@dataclass(eq=False)
+class Fallback:
+    """Naive Bayes takes over for a document that the SVMs know less about than nearly any held-out one.
+
+    An SVM leans on the few terms that suffice for the training rows, and held-out rows on the same subjects
+    reward that. On a new subject those terms are gone and its scores fade, while Naive Bayes, which weighs
+    every term, still has something to go on.
+    """
+
+    gauge: np.ndarray
+    """Each member's part in a document's familiarity, which is the lead of its best score."""
+    usual: np.ndarray
+    """The mean familiarity of the rows that are given each class, and so the unit. A rare class's is low."""
+    band: tuple[float, float]
+    """The familiarity up to which this decides alone, and that from which it has no say."""
+    weights: np.ndarray
+
+    stored = ("gauge", "usual", "band", "weights")
+
+    def mix(self, logits: np.ndarray, scores: list[np.ndarray], units: np.ndarray) -> None:
+        low, high = self.band
+        shares = (high - _familiarity(scores, units, self.gauge) / self.usual[logits.argmax(axis=1)]) / (
+            high - low
+        )
+        if len(rows := np.flatnonzero(shares > 0)):
+            own = _logits(
+                [member[rows] for member in scores], units, self.weights, np.zeros(len(self.usual)), False
+            )
+            logits[rows] += shares[rows, None].clip(max=1) * (own - logits[rows])
 
 
 @dataclass(eq=False)
@@ -36,23 +80,29 @@ class Blend:
     calibration: tuple[float, float, float] = (1.0, 1.0, 0.0)
     """For multi-label data, the slope of logits near 0, their slope beyond, and a shift. The many easy
     negatives would otherwise make close calls look too sure."""
+    fallback: Fallback | None = None
 
-    stored = ("units", "weights", "biases", ("doubt", "smoothing"), "multilabel", ("bend", "calibration"))
+    stored = (
+        "units",
+        "weights",
+        "biases",
+        ("doubt", "smoothing"),
+        "multilabel",
+        ("bend", "calibration"),
+        "fallback",
+    )
 
     def logits(self, scores: list[np.ndarray]) -> np.ndarray:
-        logits = np.tile(self.biases, (len(scores[0]), 1))
-        for member, units, weights in zip(scores, self.units, self.weights, strict=True):
-            if weights.any():
-                for signal, weight in zip(_signals(member, units, self.multilabel), weights, strict=True):
-                    logits += weight * signal
-        return logits
+        return _logits(scores, self.units, self.weights, self.biases, self.multilabel)
 
     def probabilities(self, scores: list[np.ndarray]) -> np.ndarray:
         logits = self.logits(scores)
         if self.multilabel:
             near, far = _near_and_far(logits)
             return _expit(self.calibration[0] * near + self.calibration[1] * far + self.calibration[2])
-        return (1 - self.smoothing) * _softmax(logits) + self.smoothing / logits.shape[1]
+        if self.fallback:
+            self.fallback.mix(logits, scores, self.units)
+        return (1 - self.smoothing) * softmax(logits) + self.smoothing / logits.shape[1]
 
 
 # Importing scipy.special for these two would add a fifteenth to a small `predict`.
@@ -60,9 +110,28 @@ def _expit(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits.clip(min=-80)))
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
+def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _logits(
+    scores: list[np.ndarray], units: np.ndarray, weights: np.ndarray, biases: np.ndarray, multilabel: bool
+) -> np.ndarray:
+    logits = np.tile(biases, (len(scores[0]), 1))
+    for member, own_units, own_weights in zip(scores, units, weights, strict=True):
+        if own_weights.any():
+            for signal, weight in zip(_signals(member, own_units, multilabel), own_weights, strict=True):
+                logits += weight * signal
+    return logits
+
+
+def _familiarity(scores: list[np.ndarray], units: np.ndarray, gauge: np.ndarray) -> np.ndarray:
+    leads = [
+        (scores[i].max(axis=1) - scores[i].mean(axis=1)) * (gauge[i] / units[i, 0])
+        for i in gauge.nonzero()[0]
+    ]
+    return np.sum(leads, axis=0)
 
 
 def _near_and_far(logits: np.ndarray) -> np.ndarray:
@@ -82,9 +151,12 @@ def _signals(scores: np.ndarray, units: np.ndarray, multilabel: bool) -> tuple[n
     return scores / lead if multilabel else centred, relative
 
 
-def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple[Blend, np.ndarray]:
+def fit_blend(
+    scores: list[np.ndarray], task: Task, usable: np.ndarray, roles: list[Role]
+) -> tuple[Blend, np.ndarray]:
     """The blend of held-out `scores` on the `usable` rows, and probabilities from blends that held out
     each row as well."""
+    shares = np.repeat([role.share for role in roles], 2)
     units = np.array([_units(member) for member in scores])
     # A row whose class has no other fold's row stands for the classes that training never met.
     per_fold = np.array(
@@ -102,12 +174,16 @@ def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple
         pairs = [
             _signals(member[chosen], u, task.multilabel) for member, u in zip(scores, units, strict=True)
         ]
-        weights, biases = _fit_logistic(np.concatenate(pairs), truth, counts, task.multilabel)
+        weights, biases = _fit_logistic(np.concatenate(pairs), shares, truth, counts, task.multilabel)
         blend = Blend(units, weights.reshape(-1, 2), biases, smoothing, task.multilabel)
         if task.multilabel:
             parted = _near_and_far(blend.logits([member[chosen] for member in scores]).astype(np.float32))
-            slopes, shift = _fit_logistic(parted, truth.reshape(-1, 1), counts.repeat(task.n_classes), True)
+            slopes, shift = _fit_logistic(
+                parted, np.ones(2), truth.reshape(-1, 1), counts.repeat(task.n_classes), True
+            )
             blend.calibration = float(slopes[0]), float(slopes[1]), float(shift[0])
+        elif len(chosen) >= _FEW_ROWS and truth.mean(axis=0).max() < _DOMINANT:
+            blend.fallback = _fit_fallback(blend, [member[chosen] for member in scores], roles)
         return blend
 
     final, *others = run_blocks(fit, range(-1, parts.max() + 1), task.n_jobs)
@@ -117,16 +193,39 @@ def fit_blend(scores: list[np.ndarray], task: Task, usable: np.ndarray) -> tuple
     return final, probabilities
 
 
+def _fit_fallback(blend: Blend, scores: list[np.ndarray], roles: list[Role]) -> Fallback | None:
+    """No held-out row is like the documents that it serves, so its weights are not fitted. It uses only the
+    members that the model keeps anyway: the first, and those with a weight."""
+    shares, is_bayes, is_svm = map(np.array, zip(*roles, strict=True))
+    shares[1:] *= blend.weights[1:].any(axis=1)
+    gauge, weights = shares * is_svm, shares * is_bayes
+    if not gauge.any() or not weights.any():
+        return None
+    gauge /= gauge.sum()
+    n_classes = len(blend.biases)
+    familiarity, classes = _familiarity(scores, blend.units, gauge), blend.logits(scores).argmax(axis=1)
+    totals, sizes = np.bincount(classes, familiarity, n_classes), np.bincount(classes, minlength=n_classes)
+    usual = ((totals + familiarity.mean()) / (sizes + 1)).clip(min=1e-6)
+    low, high = np.quantile(familiarity / usual[classes], _UNFAMILIAR).tolist()
+    weights *= _usual_lead(n_classes) / (2 * weights.sum())
+    return Fallback(gauge, usual, (min(low, 0.9 * high - 1e-6), high), np.column_stack([weights, weights]))
+
+
+def _usual_lead(n_classes: int) -> float:
+    """Of the best class's logit over the mean, before any row is heard."""
+    return 2 + 2 * float(np.log(n_classes))
+
+
 def _fit_logistic(
-    signals: np.ndarray, truth: np.ndarray, counts: np.ndarray, multilabel: bool
+    signals: np.ndarray, shares: np.ndarray, truth: np.ndarray, counts: np.ndarray, multilabel: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A row stands for `counts` rows. Weights are drawn towards an even blend, and biases towards their mean."""
+    """A row stands for `counts` rows. Weights are drawn towards `shares`, and biases towards their mean."""
     from scipy import optimize  # slow to import, and predicting does without
 
     n_signals, n_classes, n_true = len(signals), truth.shape[1], max(np.count_nonzero(truth), 1)
     signals, targets = signals.reshape(n_signals, truth.size), truth.astype(np.float32)
     true_counts = counts[truth.nonzero()[0]].astype(np.float64)
-    even = (2 + 2 * np.log(n_classes)) / n_signals
+    prior = _usual_lead(n_classes) * shares / shares.sum()
     # L-BFGS needs fewer steps when all its variables have like curvature.
     stretch = np.sqrt(n_classes) / 2
 
@@ -143,16 +242,16 @@ def _fit_logistic(
             totals = np.log(totals)
         errors -= targets
         errors *= counts[:, None]
-        uneven, offsets = weights - even, biases - biases.mean()
+        departure, offsets = weights - prior, biases - biases.mean()
         value = (totals * counts[:, None]).sum(dtype=np.float64) - logits[truth] @ true_counts
-        value += (_WEIGHT_PENALTY * uneven @ uneven + _BIAS_PENALTY * offsets @ offsets) / 2
-        by_weight = signals @ errors.ravel() + _WEIGHT_PENALTY * uneven
+        value += (_WEIGHT_PENALTY * departure @ departure + _BIAS_PENALTY * offsets @ offsets) / 2
+        by_weight = signals @ errors.ravel() + _WEIGHT_PENALTY * departure
         by_bias = (errors.sum(axis=0) + _BIAS_PENALTY * offsets) * stretch
         return value / n_true, np.concatenate([by_weight, by_bias]) / n_true
 
-    start = np.concatenate([np.full(n_signals, even), np.zeros(n_classes)])
+    start = np.concatenate([prior, np.zeros(n_classes)])
     # A few unlucky rows are no reason to stop listening to every member.
-    least = even / 2 * max(0, 1 - len(truth) / _FEW_ROWS)
-    bounds = [(least, None)] * n_signals + [(None, None)] * n_classes
+    least = prior / 2 * max(0, 1 - len(truth) / _FEW_ROWS)
+    bounds = [(bound, None) for bound in least] + [(None, None)] * n_classes
     found = optimize.minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 2e-6, "maxiter": 200}).x
     return found[:n_signals], found[n_signals:] * stretch

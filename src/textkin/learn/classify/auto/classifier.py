@@ -18,7 +18,10 @@ from textkin.learn.classify.auto.recipe import (
     Plan,
     embedding_plan,
     matrix_plans,
+    pool_embedding_plan,
+    pool_plans,
     text_plans,
+    unlabelled_to_use,
 )
 from textkin.learn.classify.auto.task import Task
 from textkin.learn.classify.decisions import ProbabilisticClassifier
@@ -89,7 +92,15 @@ class BlendClassifier(ProbabilisticClassifier):
         else:
             groups = np.unique(np.asarray(groups)[self.labelled_rows_], return_inverse=True)[1]
         task = Task.of(self.targets_, groups, effort.n_folds, seed, self.n_jobs)
-        self.ensemble_, held_out = fit_ensemble(labelled, groups, self._plans(labelled, effort), task)
+        plans, words = self._plans(labelled, effort), WordSettings(self.language, self.ignore)
+        pool, for_pool = None, []
+        unlabelled = unlabelled_to_use(docs, self.labelled_rows_, task.n_classes, effort, seed)
+        if len(unlabelled):
+            pool = take_rows(docs, np.concatenate([self.labelled_rows_, unlabelled]))
+            for_pool = pool_plans(pool, task.n_classes, effort, words, self.n_jobs)
+            for_pool += [pool_embedding_plan(plans[-1])] if self.embed else []
+        self.ensemble_, held_out = fit_ensemble(labelled, groups, plans, task, pool, for_pool)
+        self.n_unlabelled_ = len(unlabelled) if self.ensemble_.pool_view else 0
         self.from_text_ = isinstance(docs, list)
         self.validation_proba_ = held_out if can_hold_out(self.targets_, groups) else None
         self.validation_score_ = held_out_score(self, self.validation_proba_)

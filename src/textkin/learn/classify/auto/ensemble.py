@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from textkin.errors import InputError
-from textkin.learn.classify.auto.blend import Blend, fit_blend
+from textkin.learn.classify.auto.blend import Blend, Role, fit_blend
 from textkin.learn.classify.auto.recipe import CHARACTERS, EMBEDDING, Plan
+from textkin.learn.classify.auto.self_training import BAYES, SVM, PoolPlan, self_train
 from textkin.learn.classify.auto.similarity import Neighbours, neighbour_scales
 from textkin.learn.classify.auto.task import Sample, Task
 from textkin.learn.classify.auto.views import Standardised, View
@@ -20,6 +21,7 @@ from textkin.text.weights import document_frequencies
 _BATCH_ROWS = 2048
 _LARGE_VIEW = 20_000_000  # stored values; past this, memory is spent on one view at a time
 _MANY_ISOLATED = 0.25
+_SELF_TRAINED_SHARES = {BAYES: 1.5, SVM: 3.0}  # beside 1 for all other members together
 
 
 @dataclass(eq=False)
@@ -44,8 +46,10 @@ class Ensemble:
     """The view in which a document must have a term not to be blank."""
     examples: Neighbours
     """The training rows in the first view, for explanations."""
+    pool_view: str | None = None
+    """A view that knows the terms of the unlabelled rows. A term in it will do as well."""
 
-    stored = ("views", "members", "blend", "priors", ("recogniser", "blank_view"), "examples")
+    stored = ("views", "members", "blend", "priors", ("recogniser", "blank_view"), "examples", "pool_view")
 
     def answer(self, docs: Any, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities and `is_blank` of a list of texts or a canonical matrix."""
@@ -62,26 +66,30 @@ class Ensemble:
             member.model.scores(rows[member.view]) if member.model else unused for member in self.members
         ]
         probabilities = self.blend.probabilities(scores)
-        blank = _blank(docs, rows[self.blank_view] if self.blank_view else None)
+        blank = _blank(docs, [rows[name] for name in self._vocabularies])
         probabilities[blank] = self.priors
         return probabilities, blank
 
     def is_blank(self, docs: Any) -> np.ndarray:
-        view = self.views[self.blank_view] if self.blank_view else None
-        parts = [_blank(batch, view.transform(batch) if view else None) for batch in batches(docs)]
+        views = [self.views[name] for name in self._vocabularies]
+        parts = [_blank(batch, [view.transform(batch) for view in views]) for batch in batches(docs)]
         return np.concatenate([np.empty(0, bool), *parts])
+
+    @property
+    def _vocabularies(self) -> list[str]:
+        return [name for name in (self.blank_view, self.pool_view) if name and self.blank_view]
 
 
 def batches(docs: Any) -> Iterator[Any]:
     return (docs[start:stop] for start, stop in spans(n_rows(docs), _BATCH_ROWS))
 
 
-def _blank(docs: Any, known_terms: sparse.csr_array | None) -> np.ndarray:
+def _blank(docs: Any, known_terms: list[sparse.csr_array]) -> np.ndarray:
     if isinstance(docs, list):
         blank = np.array([not text or text.isspace() for text in docs])
     else:
         blank = np.diff(docs.indptr) == 0
-    return blank if known_terms is None else blank | (np.diff(known_terms.indptr) == 0)
+    return blank | (sum(np.diff(rows.indptr) for rows in known_terms) == 0) if known_terms else blank
 
 
 def _blank_view(views: dict[str, View], first_rows: sparse.csr_array) -> str | None:
@@ -111,8 +119,13 @@ def _fit_members(
     return fitted
 
 
-def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -> tuple[Ensemble, np.ndarray]:
-    """The ensemble, and each training row's held-out probabilities. Copies share a number in `groups`."""
+def fit_ensemble(
+    docs: Any, groups: np.ndarray, plans: list[Plan], task: Task, pool: Any, pool_plans: list[PoolPlan]
+) -> tuple[Ensemble, np.ndarray]:
+    """The ensemble, and each training row's held-out probabilities. Copies share a number in `groups`.
+
+    `pool` has `docs` and then unlabelled ones, for `pool_plans`.
+    """
     import scipy.linalg  # noqa: F401  (now, so that its BLAS is held to one thread too)
 
     first, threads = plans[0], thread_count(task.n_jobs)
@@ -136,14 +149,26 @@ def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -
             fitted[:0] = _fit_members(samples, some, threads if together else 1)
         first_sample = samples[first.name]
         del samples
+        usual_share, pool_view = 1 / len(fitted), None
+        for view, learner, model, held_out in self_train(pool, pool_plans, task):
+            fitted.append((Member(view, learner, model, _hit_rate(held_out, task.truth)), held_out))
+            pool_view = view
         members, scores = map(list, zip(*fitted, strict=True))
-        views = {plan.name: plan.view for plan in plans if any(m.view == plan.name for m in members)}
+        views = {
+            plan.name: plan.view
+            for plan in [*plans, *pool_plans]
+            if any(m.view == plan.name for m in members)
+        }
         blank_view = _blank_view(views, first_rows)
-        blank = _blank(docs, None if EMBEDDING in views else first_rows)
+        blank = _blank(docs, [] if EMBEDDING in views else [first_rows])
         # Copies of a document are one piece of evidence about the members.
         usable = np.zeros(len(groups), bool)
         usable[np.unique(groups, return_index=True)[1]] = True
-        blend, probabilities = fit_blend(scores, task, usable & ~blank)
+        roles = [
+            Role(_SELF_TRAINED_SHARES.get(m.learner, usual_share), "Bayes" in m.learner, "SVM" in m.learner)
+            for m in members
+        ]
+        blend, probabilities = fit_blend(scores, task, usable & ~blank, roles)
 
     examples = next(
         (m.model for m in members if m.view == first.name and isinstance(m.model, Neighbours)), None
@@ -155,11 +180,11 @@ def fit_ensemble(docs: Any, groups: np.ndarray, plans: list[Plan], task: Task) -
     for member, weights in zip(members, blend.weights, strict=True):
         if not weights.any() and member is not explainer:
             member.model = None
-    needed = {blank_view, *(member.view for member in members if member.model)}
+    needed = {blank_view, pool_view, *(member.view for member in members if member.model)}
     priors = np.average(task.truth, axis=0, weights=task.row_weights.astype(np.float64))
     probabilities[blank] = priors
     views = {name: view for name, view in views.items() if name in needed}
-    return Ensemble(views, members, blend, priors, blank_view, examples), probabilities
+    return Ensemble(views, members, blend, priors, blank_view, examples, pool_view), probabilities
 
 
 def _hit_rate(scores: np.ndarray, truth: np.ndarray) -> float:

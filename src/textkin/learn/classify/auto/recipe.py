@@ -12,9 +12,11 @@ from textkin import measures
 from textkin.errors import InputError
 from textkin.learn.classify.auto.characters import RunCounter
 from textkin.learn.classify.auto.linear import fit_bayes, fit_ratio_svm, fit_svm
+from textkin.learn.classify.auto.self_training import BAYES, SVM, PoolPlan
 from textkin.learn.classify.auto.similarity import fit_kernel_ridge, fit_neighbours
 from textkin.learn.classify.auto.task import Sample
 from textkin.learn.classify.auto.views import Counts, Embedded, Standardised, Terms, View
+from textkin.measures.term_vectors import MOST_TERMS
 from textkin.text.language import WordSettings
 from textkin.text.model import TermModel
 
@@ -23,6 +25,7 @@ CHARACTERS, EMBEDDING = "characters", "embedding"
 _OPENINGS = (100, 300)
 _MOST_CHARACTER_TEXT = 40_000_000  # each character costs about 60 bytes, however short the openings are cut
 _FEW_TERMS = 30_000
+_FEWEST_UNLABELLED, _MOST_POOL_CELLS = 20, 10_000_000
 _SMALL_CORPUS = 1_000_000  # characters; below this, a phrase seen once is kept
 
 
@@ -35,14 +38,16 @@ class Effort(NamedTuple):
     """Terms × classes in one member."""
     neighbour_rows: int
     kernel_rows: int
+    pool_rows: int
+    """Rows for self-training, with a label or without."""
 
 
 type EffortName = Literal["fast", "normal", "thorough"]
 
 EFFORTS = {
-    "fast": Effort(3, 5_000_000, 1_000_000, 4_000_000, 2_000, 0),
-    "normal": Effort(5, 40_000_000, 10_000_000, 10_000_000, 20_000, 2_000),
-    "thorough": Effort(7, 150_000_000, 40_000_000, 30_000_000, 200_000, 6_000),
+    "fast": Effort(3, 5_000_000, 1_000_000, 4_000_000, 2_000, 0, 10_000),
+    "normal": Effort(5, 40_000_000, 10_000_000, 10_000_000, 20_000, 2_000, 30_000),
+    "thorough": Effort(7, 150_000_000, 40_000_000, 30_000_000, 200_000, 6_000, 100_000),
 }
 
 Learner = Callable[[Sample], tuple[Any, np.ndarray]]
@@ -109,6 +114,45 @@ def embedding_plan(model: Any, texts: list[str], effort: Effort, n_jobs: int | N
     measure = measures.Embedding() if model is True else measures.Embedding(model)
     measure.download(texts)  # so that a wrong name fails before any work is done
     return Plan(EMBEDDING, Embedded(measure.representation(n_jobs)), _feature_learners(len(texts), effort))
+
+
+def unlabelled_to_use(
+    docs: Any, labelled: np.ndarray, n_classes: int, effort: Effort, seed: int
+) -> np.ndarray:
+    """The unlabelled rows that join in self-training. None do where they would add little to the labelled."""
+    is_text = isinstance(docs, list)
+    usable = np.array([bool(text.strip()) for text in docs]) if is_text else np.diff(docs.indptr) > 0
+    usable[labelled] = False
+    room = min(effort.pool_rows, _MOST_POOL_CELLS // n_classes) - len(labelled)
+    rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(usable))[: max(room, 0)])
+    has_terms = is_text or not (docs.data < 0).any()
+    return rows if has_terms and len(rows) >= max(_FEWEST_UNLABELLED, len(labelled) / 4) else rows[:0]
+
+
+def pool_plans(
+    docs: Any, n_classes: int, effort: Effort, words: WordSettings, n_jobs: int | None
+) -> list[PoolPlan]:
+    """The last view with learners has the widest vocabulary."""
+    most = min(_most_terms(n_classes, effort), MOST_TERMS)
+    if not isinstance(docs, list):
+        return [PoolPlan("terms of all rows", Counts(most), 1, (BAYES, SVM), passes=24)]
+    lengths = np.array([len(text) for text in docs])
+    model = partial(
+        TermModel, "tf", None, stem="auto", min_df=2, max_features=most, n_jobs=n_jobs, word_settings=words
+    )
+    pairs = Terms(model(ngram_range=(1, 2)), _length_within(lengths, effort.character_text))
+    runs = Terms(RunCounter(3, most // 2, words), _length_within(lengths, effort.character_text // 2))
+    return [
+        PoolPlan("words of all rows", Terms(model(stop_words="auto")), 0.4, (BAYES,), passes=24),
+        PoolPlan("words and pairs of all rows", pairs, 0.33, (BAYES, SVM)),
+        PoolPlan("characters of all rows", runs, 0.27),
+    ]
+
+
+def pool_embedding_plan(plan: Plan) -> PoolPlan:
+    """It has as much say as the learned vectors together."""
+    assert isinstance(plan.view, Embedded)
+    return PoolPlan(f"{EMBEDDING} of all rows", Embedded(plan.view.vectors), 1, (SVM,))
 
 
 def _term_learners(n_rows: int, effort: Effort) -> dict[str, Learner]:

@@ -32,7 +32,7 @@ class Terms:
 
     def term(self, column: int) -> str:
         assert isinstance(self.model, TermModel)
-        return self.model.terms[column]
+        return self.model.readable(self.model.terms[column])
 
     def _cut(self, texts: list[str]) -> list[str]:
         return texts if self.length is None else [_opening(text, self.length) for text in texts]
