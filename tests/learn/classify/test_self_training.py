@@ -114,23 +114,30 @@ def test_each_part_is_scored_by_naive_bayes_on_the_others():
     )
 
 
-def test_the_blend_keeps_up_with_complement_bayes_on_new_subjects():
-    def snippets(count, first_subject, seed):
-        """Each names its subject, which gives the class away. Its other words only lean towards the class."""
-        random, labels = np.random.default_rng(seed), np.minimum(np.arange(count) % 5, 2)
-        subjects = first_subject + 10 * labels + random.integers(0, 10, count)
-        leaning = np.where(
-            random.random((count, 12)) < 0.35, labels[:, None], random.integers(0, 3, (count, 12))
-        )
-        words = np.column_stack(
-            [subjects, subjects + 100, leaning * 200 + random.integers(0, 200, (count, 12))]
-        )
-        return [" ".join(row) for row in WORDS[words]], labels
+def test_the_blend_keeps_up_with_complement_bayes_on_new_subjects(shared_data):
+    """Each snippet opens with its subreddit, which gives the class away. The last of each class is new."""
+    classes = [
+        ["archlinux", "networking", "sysadmin", "linux4noobs", "linuxadmin"],
+        ["C25K", "gainit", "weightroom", "triathlon", "Fitness"],
+        ["Accounting", "investing", "freelance", "smallbusiness", "personalfinance"],
+    ]
+    posts = pl.read_parquet(shared_data / "reddit-selfposts.parquet").group_by("label").head(100)
 
-    (texts, labels), (new, truth) = snippets(1500, 700, 0), snippets(1000, 750, 1)
+    def snippets(subjects):
+        rows = [
+            (" ".join([name, *[word for word in text.split() if len(word) > 4][:18]]), label)
+            for label, names in enumerate(classes)
+            for name in names[subjects]
+            for text in posts.filter(label=name)["text"]
+        ]
+        return map(list, zip(*rows, strict=True))
+
+    (texts, labels), (new, truth) = snippets(slice(4)), snippets(slice(4, None))
     model, weights = tk.AutoClassifier().fit(texts, labels), TfidfVectorizer().fit(texts)
-    peer = ComplementNB().fit(weights.transform(texts), labels).score(weights.transform(new), truth)
     accuracy = model.score(new, truth)
-    assert accuracy > peer - 0.02
+    assert (
+        accuracy
+        > ComplementNB().fit(weights.transform(texts), labels).score(weights.transform(new), truth) - 0.02
+    )
     model.ensemble_.blend.fallback = None
     assert accuracy > model.score(new, truth) + 0.02

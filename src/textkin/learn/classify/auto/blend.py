@@ -141,7 +141,12 @@ def _near_and_far(logits: np.ndarray) -> np.ndarray:
 
 def _units(scores: np.ndarray) -> tuple[float, float]:
     lead = (scores.max(axis=1) - scores.mean(axis=1)).mean()
-    return float(max(lead, scores.std(), 1e-4)), float(max(scores.std(axis=1).mean(), 1e-4))
+    if (spread := scores.std(axis=1).mean()) < 1e-4 and scores.std() < 1e-4:
+        return (
+            1.0,
+            1.0,
+        )  # rows that share no term say nothing about the scale, which is near 1 for every member
+    return float(max(lead, scores.std())), float(max(spread, 1e-4))
 
 
 def _signals(scores: np.ndarray, units: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -190,6 +195,9 @@ def fit_blend(
     probabilities = np.empty(task.truth.shape, np.float32)
     for part, blend in enumerate(others):
         probabilities[parts == part] = blend.probabilities([member[parts == part] for member in scores])
+    # A class without rows scores best where the others all score badly, which is no knowledge of it.
+    rest = np.where(task.truth[~is_learnable], 0, probabilities[~is_learnable] + 1e-9)
+    probabilities[~is_learnable] = rest / rest.sum(axis=1, keepdims=True)
     return final, probabilities
 
 

@@ -68,7 +68,13 @@ def text_plans(
     lengths = np.array([len(text) for text in texts])
     min_df = 1 if lengths.sum() < _SMALL_CORPUS else 2
     model = partial(
-        TermModel, "tf", None, max_features=_most_terms(n_classes, effort), n_jobs=n_jobs, word_settings=words
+        TermModel,
+        "tf",
+        None,
+        max_features=_most_terms(n_classes, effort),
+        n_jobs=n_jobs,
+        word_settings=words,
+        link_words=True,
     )
     svm = partial(fit_svm, cost=1.0, purity=0.5, idf=0.5)
     plans = [Plan("words", Terms(model()), _term_learners(len(texts), effort))]
