@@ -1,4 +1,5 @@
 import logging
+import re
 from pathlib import Path
 
 import numpy as np
@@ -327,3 +328,14 @@ def test_ignored_words_reach_every_learner():
     settings = {"task": "classify", "measures": ["cosine", "learned"], "folds": 2}
     assert tk.compare(texts, labels, **settings).best["accuracy"] > 0.95
     assert tk.compare(texts, labels, ignore=["apple", "pear"], **settings).best["accuracy"] < 0.75
+
+
+@pytest.mark.parametrize(
+    "settings", [{"labels": LABELS, "task": "search"}, {"learners": "kmeans", "n_clusters": 3}]
+)
+def test_the_page_shows_each_rows_verdict_and_the_next_call(tmp_path, settings):
+    study = tk.compare(TEXTS, measures=["cosine", "huang-kl"], **settings)
+    study.to_html(tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text()
+    assert re.findall(r'class="badge">(\w+)', page) == study.table["verdict"].to_list()
+    assert study.summary()[-1].removeprefix("Next: ") in page

@@ -95,7 +95,9 @@ def compare(
     given = {
         name: value for name, value in {**reading, "language": language, "ignore": ignore}.items() if value
     }
-    return Study(plan, corpus, paths_of(docs), given if labels is None and corpus else None)
+    return Study(
+        plan, corpus, paths_of(docs), given if corpus and labels is None and docs is not None else None
+    )
 
 
 def _read(docs: Any, labels: Any, reading: Reading) -> Any:

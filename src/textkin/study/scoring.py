@@ -57,7 +57,12 @@ def scored_rows(plan: Plan, task: str) -> np.ndarray:
 def _classification(plan: Plan, trials: list[Trial]) -> list[Result]:
     data, rows, results = plan.data, scored_rows(plan, "classify"), []
     assert data.targets is not None
-    targets, inflation = data.targets[rows], CROSS_VALIDATED if data.is_test is None else 1.0
+    # Other training rows would give other models. As Nadeau & Bengio do, take each to matter as a test row does.
+    n_trained = len(plan.rounds["classify"][0][0])
+    targets, inflation = (
+        data.targets[rows],
+        CROSS_VALIDATED if data.is_test is None else 1 + len(rows) / n_trained,
+    )
     ranked_by, chance = "accuracy", targets.priors.max()
     if targets.is_multilabel:  # the micro F1 of always giving the commonest few labels
         found = np.sort(targets.priors)[::-1].cumsum()
