@@ -152,6 +152,12 @@ def test_lines_that_end_with_commas_stay_in_their_cell(read, text, others):
     assert read([["body", "by"], *zip([*TEXTS, text], others, strict=True)]).texts == [*TEXTS, text]
 
 
+def test_a_wide_header_of_odd_names(save, both_parsers):
+    names = [f"({at}) [a]*\n\t<b> #{'é' * 200}" for at in range(300)]
+    csv.writer(out := io.StringIO()).writerows([["text", *names], *([text, *range(300)] for text in TEXTS)])
+    assert tk.read(save("t.csv", out.getvalue())).texts == TEXTS
+
+
 def test_single_quotes_around_some_cells(save, both_parsers):
     lines = (
         "label;body\nbilling;It's charged \"twice\"\naccount;'No mail\nSecond line'\nbilling;'Don''t; ever'\n"

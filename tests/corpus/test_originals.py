@@ -57,6 +57,13 @@ def test_a_column_called_input_something_is_not_a_renamed_one(save, tmp_path):
     assert {name: cells[name][0][0] for name in expected} == expected
 
 
+def test_a_second_row_under_a_prefix(save, tmp_path):
+    with passing_through(out := tmp_path / "out.jsonl"):
+        columns = tk.read(save("t.jsonl", "\n".join(map(json.dumps, RECORDS)))).columns
+        write_table(columns[0].hstack(columns[1].rename("other_{}".format)), out)
+    assert json_lines(out) == [RECORDS[0] | {f"other_{key}": value for key, value in RECORDS[1].items()}]
+
+
 def test_rows_without_a_result(save, tmp_path):
     first, second = (save(f"{n}.jsonl", json.dumps(RECORDS[n])) for n in (1, 2))
     with passing_through(out := tmp_path / "out.jsonl"):

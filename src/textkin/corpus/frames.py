@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -65,14 +66,9 @@ def _column(cells: Any) -> pl.Series:
         raise InputError(
             f"expected a path, a table, a column or a list of texts, not {type(cells).__name__} {cells!r:.40}"
         )
-    if hasattr(cells, "dtype") or hasattr(cells, "type"):
-        if getattr(cells, "dtype", None) != "O":
-            try:
-                return pl.Series(cells)
-            except TypeError, ValueError, pl.exceptions.PolarsError:
-                pass  # A type of pandas's own, such as Interval.
-        if hasattr(cells, "notna"):
-            cells = cells.astype(object).where(cells.notna(), None)
+    if getattr(cells, "dtype", getattr(cells, "type", "O")) != "O":
+        with suppress(TypeError, ValueError, pl.exceptions.PolarsError):  # as for pandas's Interval
+            return pl.Series(cells)
     values = list(cells)
     if not set(map(type, values)) <= {str, StyledText, type(None)}:
         values = list(map(_plain, values))
@@ -81,6 +77,6 @@ def _column(cells: Any) -> pl.Series:
 
 def _plain(value: Any) -> Any:
     """Python's own types in place of NumPy's and pandas's."""
-    if type(value).__name__ in ("NAType", "NaTType"):
+    if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value):
         return None
     return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, tuple) else value

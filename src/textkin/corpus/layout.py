@@ -62,13 +62,11 @@ class Layout:
         self.values = [_values(body, at) for at in self.columns]
         self.text = max(self.columns, key=lambda at: sum(map(_prose_length, self.values[at])))
         self._stray = re.compile("|".join([_TOTAL, _CREDIT, *self._unlike_first_column()]))
-        names = "|".join(re.escape(name.strip()) for name in self.header or () if name and name.strip())
-        self.suspect = (
-            rf'(?i:[\s"\ufeff]*(?:{names})[\s"]*$)|{self._stray.pattern}' if names else self._stray.pattern
-        )
-        """Matches the first filled cell, or by name the second, of every row that is not data."""
-        self._suspect = re.compile(self.suspect)
+        # Every row that is not data has a first filled cell that matches `suspect`, or one of `second_cells`.
         self.second_cells = [name for name in self.header or () if name]
+        names = "|".join(re.escape(name.strip()) for name in self.second_cells[:20] if len(name) < 300)
+        self.suspect = self._stray.pattern + (rf'|(?i:[ "\ufeff]*(?:{names})[ "]*$)' if names else "")
+        self._suspect = re.compile(self.suspect)
 
     def skip(self, rows: Iterable[NumberedRow], reason: str) -> None:
         self.skipped += [(f"{self.unit} {number}", reason) for number, _ in rows]

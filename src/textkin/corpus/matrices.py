@@ -79,7 +79,7 @@ def vector_rows(column: pl.Series, ids: Sequence[str]) -> csr_matrix:
     rows = np.zeros((len(lists), width), np.float32 if values.dtype == np.float32 else np.float64)
     rows[filled] = values.reshape(len(filled), width)
     if not (is_finite := np.isfinite(rows).all(axis=1)).all():
-        raise InputError(f"the vector of {ids[is_finite.argmin()]!r} has a missing or infinite number")
+        raise InputError(f"the vector of {ids[int(is_finite.argmin())]!r} has a missing or infinite number")
     return csr_matrix(rows)
 
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,7 +36,7 @@ def write_table(
     An existing file is replaced only by a complete one, and never if it is among `inputs`.
     A closed pipe raises BrokenPipeError.
     """
-    table = Pieces.of(frame)
+    table = Pieces.of(frame).map(_with_one_original)
     if path is None:
         sys.stdout.flush()
         _write_delimited(table, _print, ",")
@@ -114,16 +115,37 @@ def _beside(result: pl.DataFrame, inputs: pl.DataFrame, names: dict[str, str]) -
     return result.hstack([inputs[name].alias(new) for name, new in names.items()])
 
 
+def _with_one_original(frame: pl.DataFrame) -> pl.DataFrame:
+    """A second row's columns may have been added under a prefix, as other_NAME, and its original with them."""
+    names = [name for name in frame.columns if name.endswith(ORIGINAL)] if passage().format else []
+    if names in ([], [ORIGINAL]):
+        return frame
+    prefixes = [name.removesuffix(ORIGINAL) for name in names]
+    merged = [
+        json.dumps(
+            {
+                prefix + key: value
+                for prefix, original in zip(prefixes, row, strict=True)
+                for key, value in json.loads(original or "{}").items()
+            }
+        )
+        for row in frame.select(names).iter_rows()
+    ]
+    position = frame.get_column_index(names[0])
+    return frame.drop(names).insert_column(position, pl.Series(ORIGINAL, merged, pl.String))
+
+
 def _with_integer_ids(table: Pieces) -> Pieces:
     """Ids that came in as integers go out as such, unless a repeat among them was numbered."""
-    names = [name for name in ID_COLUMNS if table.schema.get(name) == pl.String]
-    if not (names and passage().integer_ids and all(passage().integer_ids)):
+    if not (passage().integer_ids and all(passage().integer_ids)):
         return table
-    ids = pl.col(names)
-    for frame in table:
-        if not all(frame.select(ids.cast(pl.Int64, strict=False).count() == ids.count()).row(0)):
-            return table
-    return table.map(lambda frame: frame.with_columns(ids.cast(pl.Int64)))
+    names = [name for name in ID_COLUMNS if table.schema.get(name) == pl.String]
+    if "query" in table.columns:  # A typed query's id is a word.
+        names = [name for name in names if name != "id"]
+    as_integers = methodcaller("with_columns", pl.col(names).cast(pl.Int64, strict=False))
+    if names and all(as_integers(frame).null_count().equals(frame.null_count()) for frame in table):
+        return table.map(as_integers)
+    return table
 
 
 def _write_delimited(table: Pieces, write: Callable[[Any], object], separator: str) -> None:
@@ -178,7 +200,7 @@ def _restored_lines(frame: pl.DataFrame) -> Iterator[bytes]:
                     fields |= {find(flat): (name, value) for flat in flattened({key: value})}
                 elif column := find(key):
                     fields[column] = column, value
-            restored = dict(
+            restored: dict[str, Any] = dict(
                 fields.get(column, (column, value))
                 for column, value in row.items()
                 if column in fields or value is not None or column in own or not original

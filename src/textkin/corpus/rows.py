@@ -32,8 +32,9 @@ class RowReader:
 
     def __init__(self, layout: Layout, separator: str, multiline: bool) -> None:
         self.layout, self.separator, self.multiline = layout, separator, multiline
-        has_breaks = multiline and layout.width > 1
-        self.row_break, self.fewest_breaks = _row_break(layout, separator) if has_breaks else (None, 0)
+        self.row_break: re.Pattern[str] | None = None
+        if multiline and layout.width > 1:
+            self.row_break, self.fewest_breaks = _row_break(layout, separator)
         self.long_lines: list[int] = []
         self.n_rows, self.has_short_rows, self.has_regular_rows = 0, False, False
 
@@ -63,7 +64,9 @@ class RowReader:
     def _runs_on(self, quoted: str) -> bool:
         """Whether a quoted cell is really several rows, because a quote left open paired with a later one."""
         n_breaks = quoted.count("\n")
-        if not self.row_break or quoted.count(self.separator) < n_breaks * (self.layout.width - 1):
+        if not (n_breaks and self.row_break) or quoted.count(self.separator) < n_breaks * (
+            self.layout.width - 1
+        ):
             return False
         return len(self.row_break.findall(quoted)) == n_breaks >= self.fewest_breaks
 
@@ -85,9 +88,7 @@ class RowReader:
             is_odd |= pl.any_horizontal(pl.all().str.contains(self.row_break.pattern))
         odd = frame.filter(is_odd).rows()
         cells = [cell for row in odd for cell in row if cell]
-        if not all(map(self.layout.is_data, odd)) or any(
-            self._runs_on(cell) for cell in cells if "\n" in cell
-        ):
+        if not all(map(self.layout.is_data, odd)) or any(map(self._runs_on, cells)):
             return None
         if any(map(is_blank, odd)):
             frame = _without_blank_rows(frame)

@@ -63,8 +63,8 @@ def read_workbook(data: bytes, request: Request) -> Table:
     if output := passage().format:
         formats = _number_formats(data, name, first_column) if output == "xlsx" else {}
         cells, originals = dict(rows), []
-        for number, names in origins:
-            row = {name: (cells[number][at], (number, at)) for at, name in names.items()}
+        for number, own in origins:
+            row = {name: (cells[number][at], (number, at)) for at, name in own.items()}
             originals.append(json.dumps(_original(row, output, formats, errors)))
         table.rows = Pieces.of(table.rows.whole().insert_column(0, pl.Series(ORIGINAL, originals, pl.String)))
     return table
