@@ -84,6 +84,7 @@ def test_footers_are_reported(read, names, footer):
         (("id", "body", "label"), [7, "", ""]),
         (("id", "body", "label"), ["new", "No number was given to this one", ""]),
         (("id", "body", "label"), [7, "Total", ""]),
+        (("id", "body", "label"), ["new", "", "billing"]),
         (("label", "body"), ["returns", ""]),
         (("body", "label"), ["Total disaster", ""]),
         (("body", "label"), ["Downloaded from your site, and it does not start", ""]),
@@ -104,7 +105,6 @@ def test_an_odd_last_row_is_still_data(read, names, last):
         ],
         [["Response ID", "What could we do better?", "Which team?"]],
         [["", "Open-Ended Response", "Response"]],
-        [["key", "", ""]],
     ],
 )
 def test_survey_headers_are_reported(read, under):
@@ -156,6 +156,18 @@ def test_a_wide_header_of_odd_names(save, both_parsers):
     names = [f"({at}) [a]*\n\t<b> #{'é' * 200}" for at in range(300)]
     csv.writer(out := io.StringIO()).writerows([["text", *names], *([text, *range(300)] for text in TEXTS)])
     assert tk.read(save("t.csv", out.getvalue())).texts == TEXTS
+
+
+@pytest.mark.parametrize(
+    "first", [["to be numbered", TEXTS[0], "billing"], ["to be numbered", "Help", "other"]]
+)
+def test_an_odd_first_row_is_still_data(read, first):
+    assert len(read([*rows("id", "body", "label", stop=0), first, *rows("id", "body", "label")[1:]])) == 7
+
+
+def test_a_row_of_units_is_reported(read):
+    corpus = read([["body", "cost"], ["", "EUR"], *([text, 5] for text in TEXTS)])
+    assert (corpus.texts, len(corpus.skipped)) == (TEXTS, 1)
 
 
 def test_single_quotes_around_some_cells(save, both_parsers):

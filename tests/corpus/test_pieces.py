@@ -220,10 +220,8 @@ def test_predict_holds_no_more_of_a_longer_input(form, model, tmp_path, monkeypa
     monkeypatch.setattr("textkin.corpus.reader._TELLING_BYTES", 5000)
     monkeypatch.setattr(
         predictions,
-        "predict_table",
-        lambda _, corpus, **__: pl.DataFrame(
-            {"id": corpus.ids, "prediction": corpus.texts, "confidence": 1.0}
-        ),
+        "_table",
+        lambda *given: pl.DataFrame({"id": given[-1], "prediction": given[-2], "confidence": 1.0}),
     )
     weights = []
 

@@ -30,6 +30,7 @@ log = logging.getLogger("textkin")
 type NumberedRow = tuple[int, list[Any]]
 
 _LETTER = re.compile(r"[^\W\d_]")
+_ID_CAPTION = re.compile(r"(?i)[^\W\d]+ (?:id|number|date)")
 _TOTAL = r"(?i:\s*(?:(?:grand |sub-?)?totals?|totale|totaal|summe|gesamt|итого|合计|合計)[\s\d:]*$)"
 _CREDIT = (
     r"(?i:\W*(?:report )?(?:exported|generated|printed|downloaded) (?:by|on|at|from)(?::.*| .{0,40}\d{4}[\d\W]*)?$"
@@ -108,8 +109,9 @@ class Layout:
             return False
         if re.match(_CREDIT, first):
             return len(others) + 1 < self.width
-        is_odd = re.match(_TOTAL, first) or (row[0] is not None and self._stray.match(first))
-        if self.text in self.columns[1 : len(row)] and row[0] is not None:
+        is_total = re.match(_TOTAL, first)
+        is_odd = is_total or (row[0] is not None and self._stray.match(first))
+        if is_total and self.text in self.columns[1 : len(row)] and row[0] is not None:
             others = [row[self.columns.index(self.text)]]
         return bool(is_odd) and not any(isinstance(cell, str) and _LETTER.search(cell) for cell in others)
 
@@ -188,21 +190,21 @@ def _count_subheaders(rows: Sequence[Row]) -> int:
             return count
     if len(rows) < 4:
         return 0
-    over_codes = {
-        at: (cell or "").strip()
-        for at, cell in enumerate(rows[0])
-        if len(values := _values(rows[1:], at)) >= 3 and 0.9 * len(values) < sum(map(is_code, values))
-    }
-    if any(map(is_code, over_codes.values())):
+    cells = {at: name for at, cell in enumerate(rows[0]) if (name := (cell or "").strip())}
+    below = {at: _values(rows[1:], at) for at in cells}
+    if any(name in below[at] for at, name in cells.items()):
         return 0
-    if any(over_codes.values()) and is_blank(
-        [cell for at, cell in enumerate(rows[0]) if at not in over_codes]
-    ):
-        return 1  # Units, under the names of numbers alone.
-    # Not "n/a" or "unknown", nor a random id that happens to lack a digit.
-    return int(
-        len(over_codes.get(0, "").split()) > 1 or len({c for c in over_codes.values() if " " in c}) > 1
-    )
+    over_codes = {
+        at
+        for at, values in below.items()
+        if len(values) >= 3 and sum(map(is_code, values)) > 0.9 * len(values)
+    }
+    if any(is_code(cells[at]) for at in over_codes):
+        return 0
+    are_units = bool(cells) and over_codes == cells.keys() and 0 not in cells
+    # One odd id or "not known" proves nothing, unless it says what its column is.
+    phrases = {cells[at] for at in over_codes if " " in cells[at]}
+    return int(are_units or len(phrases) > 1 or any(_ID_CAPTION.fullmatch(phrase) for phrase in phrases))
 
 
 def grid_table(
