@@ -117,9 +117,12 @@ def test_each_part_is_scored_by_naive_bayes_on_the_others():
 def test_the_blend_keeps_up_with_complement_bayes_on_new_subjects(shared_data):
     """Each snippet opens with its subreddit, which gives the class away. The last of each class is new."""
     classes = [
-        ["archlinux", "networking", "sysadmin", "linux4noobs", "linuxadmin"],
-        ["C25K", "gainit", "weightroom", "triathlon", "Fitness"],
-        ["Accounting", "investing", "freelance", "smallbusiness", "personalfinance"],
+        ["archlinux", "networking", "sysadmin", "SQL", "htpc", "vmware", "excel", "techsupport"],
+        ["Diablo", "DnD", "EDH", "aoe2", "yugioh", "Civcraft", "Guildwars2"],
+        ["C25K", "gainit", "triathlon", "Fitness"],
+        ["Accounting", "investing", "freelance", "smallbusiness"],
+        ["AskAcademia", "TEFL", "GradSchool"],
+        ["Beatmatch", "musictheory", "edmproduction"],
     ]
     posts = pl.read_parquet(shared_data / "reddit-selfposts.parquet").group_by("label").head(100)
 
@@ -132,7 +135,7 @@ def test_the_blend_keeps_up_with_complement_bayes_on_new_subjects(shared_data):
         ]
         return map(list, zip(*rows, strict=True))
 
-    (texts, labels), (new, truth) = snippets(slice(4)), snippets(slice(4, None))
+    (texts, labels), (new, truth) = snippets(slice(-1)), snippets(slice(-1, None))
     model, weights = tk.AutoClassifier().fit(texts, labels), TfidfVectorizer().fit(texts)
     accuracy = model.score(new, truth)
     assert (
