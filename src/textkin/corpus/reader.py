@@ -98,31 +98,38 @@ def read_batches(
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     texts = [text] if isinstance(text, str) else list(text or ())
     request = Request([*texts, *filter(None, (label, id))], encoding, sheet, spool)
+    if not paths_of(source) and (format or encoding or sheet is not None):
+        raise InputError(f"{option('format')}, {option('encoding')} and {option('sheet')} are only for files")
+    if isinstance(source, Corpus):
+        return _choose_again(source, texts, label, id)
+    name, table = load_table(source, request, format)
+    with naming(name):
+        batches = Batches(name, table, texts, label, id)
+    passage().integer_ids.append(batches.id is not None and table.rows.schema[batches.id].is_integer())
+    passage().columns.update(table.rows.columns)
+    return batches
+
+
+def load_table(source: Data, request: Request, format: str | None = None) -> tuple[str, Table]:
+    """What to call the source, and its rows, before any column has a role."""
     if paths := paths_of(source):
         name = os.fspath(paths[0]) + (f" and {len(paths) - 1} more" if paths[1:] else "")
         if isinstance(source, list | tuple):
             _check_exist(paths)
         table = _load_all(paths, format, request)
-    elif format or encoding or sheet is not None:
-        raise InputError(f"{option('format')}, {option('encoding')} and {option('sheet')} are only for files")
-    elif isinstance(source, Corpus):
-        return _choose_again(source, texts, label, id)
     else:
         with naming(name := "the data"):
             table = read_memory(source)
-    with naming(name):
-        if not table.rows.height:
+    if not table.rows.height:
+        with naming(name):
             raise InputError(_why_empty(table, Path(name).name))
-        batches = Batches(name, table, texts, label, id)
-    passage().integer_ids.append(batches.id is not None and table.rows.schema[batches.id].is_integer())
-    passage().columns.update(table.rows.columns)
     for where, reason in table.skipped[:_NAMED_SKIPS]:
         log.warning("Skipped %s: %s.", one_line(where), one_line(reason))
     for where, reason in table.skipped[_NAMED_SKIPS:]:
         log.debug("Skipped %s: %s.", one_line(where), one_line(reason))
     if len(table.skipped) > _NAMED_SKIPS:
         log.warning("Skipped %d in all, and read %d.", len(table.skipped), table.rows.height)
-    return batches
+    return name, table
 
 
 def _choose_again(corpus: Corpus, text: list[str], label: str | None, id: str | None) -> Batches:
