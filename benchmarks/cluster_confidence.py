@@ -19,6 +19,7 @@ METHODS = {
     "kmeans": lambda k, seed: tk.KMeans(k, random_state=seed),
     "kmeans-jaccard": lambda k, seed: tk.KMeans(k, "jaccard", random_state=seed, n_init=3),
     "kmeans-euclidean": lambda k, seed: tk.KMeans(k, "euclidean", random_state=seed),
+    "kmeans-learned": lambda k, seed: tk.KMeans(k, "learned", random_state=seed, n_init=3),
     "mvsc": lambda k, seed: tk.MVSC(k, random_state=seed),
     "consensus": lambda k, seed: tk.Consensus(k, random_state=seed),
     "agglomerative": lambda k, seed: tk.Agglomerative(),

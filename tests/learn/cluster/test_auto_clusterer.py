@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_svmlight_file, make_blobs
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -15,6 +15,7 @@ from texts import LABELS, TEXTS, TOPICS, make_corpus
 import textkin as tk
 from textkin.learn.cluster.auto import assign, recipe
 from textkin.learn.cluster.auto.ensemble import _average_link
+from textkin.learn.cluster.auto.themes import Themes
 
 
 def topical(sizes, seed=0):
@@ -132,9 +133,41 @@ def test_average_link_of_groups_matches_scipy_on_their_members(seed):
     rows, counts = normalize(rng.random((15, 6))), rng.integers(1, 5, 15)
     groups = np.repeat(np.arange(15), counts)
     tree = linkage(squareform(np.abs(1 - rows[groups] @ rows[groups].T), checks=False), "average")
-    merges = _average_link(rows * counts[:, None], counts)
+    merges = _average_link(groups, rows * counts[:, None])
     for left in range(1, 16):
         assert adjusted_rand_score(merges.cut(left)[groups], cut_tree(tree, left)[:, 0]) == 1
+
+
+def test_themes_are_alike_within_a_topic_and_stand_in_for_absent_groups():
+    texts, labels = topical([200, 200])
+    themes = Themes.learn(tk.Vectorizer("sublinear").fit_transform(texts), np.random.default_rng(0))
+    cosines, same = themes.vectors @ themes.vectors.T, labels[:, None] == labels
+    assert cosines[same].min() > 0.99 > 0.5 > cosines[~same].max()
+    groups, agreement = np.append(labels, 2), np.array([[1, 0, 0], [0, 1, 0.5], [0, 0.5, 1]])
+    means = [themes.vectors[labels == label].mean(axis=0) for label in (0, 1, 1)]
+    np.testing.assert_allclose(themes.means(groups, agreement), means, atol=1e-5)
+
+
+def test_a_large_topic_stays_whole_beside_small_ones(shared_data):
+    rows, classes = load_svmlight_file(str(shared_data / "cluto" / "classic.svmlight.gz"), zero_based=True)
+    assert normalized_mutual_info_score(classes, tk.AutoClusterer(4).fit_predict(rows)) > 0.85
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kinds", [3, 200, 400])
+def test_a_corpus_that_teaches_the_vectors_little(kinds):
+    texts = [f"word{n % kinds} shared" for n in range(400)]
+    model = tk.AutoClusterer(2).fit(texts)
+    assert model.n_clusters_ == 2
+    np.testing.assert_array_equal(model.predict(texts), model.labels_)
+
+
+def test_language_and_ignore():
+    texts = [f"{brand} {brand} {text}" for text, brand in zip(TEXTS, ["acme", "globex"] * 30, strict=True)]
+    model = tk.AutoClusterer(3, language="english", ignore=["acme", "globex"]).fit(texts)
+    assert model.labels_.tolist() == tk.AutoClusterer(3, language="english").fit_predict(TEXTS).tolist()
+    assert not any("acme" in phrase for phrases in model.key_phrases_ for phrase in phrases)
+    assert model.predict(["acme"]).tolist() == [-1]
 
 
 def test_news_articles(shared_data):
@@ -152,6 +185,7 @@ def test_news_articles(shared_data):
         ({"n_clusters": 1001}, TEXTS, "limit"),
         ({"random_state": -1}, TEXTS, "random_state"),
         ({"n_jobs": 0}, TEXTS, "n_jobs"),
+        ({"ignore": "acme"}, np.eye(3), "need texts"),
         ({}, [], "no documents"),
         ({"embed": True}, np.eye(3), "needs texts"),
         ({}, "one text", "list of documents"),

@@ -11,6 +11,7 @@ import textkin as tk
 MODELS = {
     "auto": lambda: tk.AutoClusterer(3),
     "mvsc": lambda: tk.MVSC(3),
+    "mvsc-learned": lambda: tk.MVSC(3, "learned"),
     "agglomerative": lambda: tk.Agglomerative(3),
     "consensus": lambda: tk.Consensus(3),
     "dbscan": tk.DBSCAN,
@@ -18,7 +19,7 @@ MODELS = {
     "shc": tk.SHC,
     **{
         f"kmeans-{measure}": lambda measure=measure: tk.KMeans(3, measure)
-        for measure in ("cosine", "euclidean", "manhattan", "jaccard", "jensen-shannon", "phrase")
+        for measure in ("cosine", "euclidean", "manhattan", "jaccard", "jensen-shannon", "phrase", "learned")
     },
 }
 

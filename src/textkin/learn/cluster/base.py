@@ -106,7 +106,7 @@ def centre_confidence(centres: Any, points: Points, labels: np.ndarray) -> np.nd
 
     if points.measure.sums_terms:
         between = gaps(Points(centres.space, centres.matrix))
-    else:  # single documents, or layers of them, have little in common
+    else:  # these centres cannot be scored as documents, and count as unrelated
         between = np.ones((centres.scores(points[:1]).shape[1],) * 2)
     return by_margins(lambda rows: gaps(points[rows]), labels, between, _SHARPNESS)
 

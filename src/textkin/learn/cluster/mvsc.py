@@ -131,7 +131,7 @@ class MVSC(Clusterer):
         return np.concatenate(run_blocks(choose, spans(len(points), _BLOCK_ROWS), self.n_jobs))
 
     def _confidence(self, points: Points, labels: np.ndarray) -> np.ndarray:
-        space = replace(self.space_, measure=Cosine(), learned=None)
+        space = replace(self.space_, measure=Cosine(), n_features=self.sums_.shape[1], learned=None)
         return centre_confidence(VectorCentres(space, self.sums_), Points(space, unit_rows(points)), labels)
 
 

@@ -11,6 +11,7 @@ from textkin.evaluate.histograms import default_threshold, similarity_histograms
 from textkin.evaluate.modularity import related_neighbors
 from textkin.learn.cluster.auto import assign
 from textkin.learn.cluster.auto.clusterer import EnsembleClusterer
+from textkin.learn.cluster.auto.themes import FEWEST_DOCUMENTS
 from textkin.measures.fitting import fit_points
 from textkin.measures.space import Points
 from textkin.report import charts, layout
@@ -49,7 +50,10 @@ def cluster_page(model: Any, docs: Any, text: bool, command: str | None = None, 
     map, histograms, tree = None, None, None
     colours = [charts.PALETTE[place % len(charts.PALETTE)] for place in np.argsort(-sizes).argsort()]
     if points is not None:
-        map = _map(points, labels[drawn], k) | {"names": names, "sizes": sizes.tolist()}
+        map = _map(points, _layout_points(model, documents, drawn), labels[drawn], k) | {
+            "names": names,
+            "sizes": sizes.tolist(),
+        }
         map["ids"], colours = [documents.ids[row] for row in drawn], map["colours"]
         map["texts"], map["cut_at"] = documents.texts(drawn)
         threshold = default_threshold(points)
@@ -119,9 +123,20 @@ def _points(model: Any, documents: Documents, drawn: np.ndarray) -> Points:
     return fit_points(rows, "cosine")
 
 
-def _map(points: Points, labels: np.ndarray, k: int) -> dict[str, Any]:
-    neighbors, scores = related_neighbors(points, _N_LINKS)
-    places = layout.place_documents(neighbors, labels)
+def _layout_points(model: Any, documents: Documents, drawn: np.ndarray) -> Points | None:
+    """The automatic method's map follows `learned`, which also links documents that share no word."""
+    if not isinstance(model, EnsembleClusterer) or len(drawn) < FEWEST_DOCUMENTS:
+        return None
+    if model.representation_.weighting is None or model.representation_.embedder:
+        return None
+    return fit_points(model.representation_.count(documents.take(drawn)), "learned", n_jobs=model.n_jobs)
+
+
+def _map(points: Points, laid_out: Points | None, labels: np.ndarray, k: int) -> dict[str, Any]:
+    """The neighbours that a reader is shown are those of `points`, like every score on the page."""
+    neighbors, scores = related_neighbors(points, _N_LINKS if laid_out is None else _N_NEIGHBORS)
+    links = neighbors if laid_out is None else related_neighbors(laid_out, _N_LINKS).indices
+    places = layout.place_documents(links, labels)
     cores = layout.find_cores(places, labels, k)
     shown = zip(neighbors[:, :_N_NEIGHBORS].tolist(), scores[:, :_N_NEIGHBORS].tolist(), strict=True)
     return {

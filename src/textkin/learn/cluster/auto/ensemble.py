@@ -1,14 +1,17 @@
 """Cluster the same documents many times, and find the partition on which the runs agree."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from textkin.engine.rows import inverse
 from textkin.evaluate.cohesion import indicators
+from textkin.learn.cluster.auto.themes import Themes
 from textkin.learn.cluster.dendrogram import Merges, Triangle
 from textkin.learn.cluster.sequential import Criterion, cosine, improve, random_partitions
 from textkin.runtime.threads import run_blocks
@@ -16,7 +19,8 @@ from textkin.runtime.threads import run_blocks
 # Coarser runs keep a large topic whole, and finer ones give a small topic a cluster of its own.
 _SCALES = (0.6, 1, 1.5, 2.5)
 _LADDER = (2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64, 90)
-_GROUPS_PER_CLUSTER = 3
+_AMPLE_GROUPS = 200
+_THEME_WEIGHT = 0.7  # against 1 for the votes
 _LEAST_SHARE = 0.05  # of the mean cluster size
 _NEAR_TIE = 0.95
 _PASSES, _TOLERANCE = 8, 0.01  # a run need not converge to cast a useful vote
@@ -31,14 +35,29 @@ class Objective(NamedTuple):
 
 
 def consensus(
-    objectives: list[Objective], k: int, repeats: int, rng: np.random.Generator, n_jobs: int | None
+    objectives: list[Objective],
+    words: sp.csr_array | None,
+    k: int,
+    repeats: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
 ) -> np.ndarray:
-    """At most k clusters, by average link on how often the runs put two documents together."""
+    """At most k clusters, by average link on how often the runs put two documents together.
+
+    Given the documents' `words`, as TF-IDF, the link also counts how alike their `Themes` are.
+    """
     n = objectives[0].rows.shape[0]
-    sizes = [min(n, max(2, round(k * scale))) for scale in _SCALES] * repeats
-    votes = _votes(objectives, sizes, rng, n_jobs)
-    groups, tallies = _groups(votes, _GROUPS_PER_CLUSTER * k, rng)
-    merges = _average_link(tallies, np.bincount(groups))
+    jobs: list[Any] = _runs(
+        objectives, [min(n, max(2, round(k * scale))) for scale in _SCALES] * repeats, rng
+    )
+    if words is not None:  # beside the runs, which seldom fill every thread
+        jobs.append(partial(Themes.learn, words, rng.spawn(1)[0]))
+    found = run_blocks(call, jobs, n_jobs)
+    themes = None if words is None else found.pop()
+    votes = _votes(found)
+    n_groups = 3 * k if themes is None else max(3 * k, min(6 * k, _AMPLE_GROUPS))
+    groups, tallies = _groups(votes, n_groups, rng)
+    merges = _average_link(groups, tallies, themes)
     # A few stray documents are merged last. They must not use up one of the k clusters.
     left = min(k, len(tallies))
     while True:
@@ -63,7 +82,7 @@ def pick_n_clusters(
     # Very coarse runs agree on a split in two even where there are many topics.
     coarsest = 2 if n < 128 else min(max(4, n_docs ** (1 / 3) / 4.5), 11)
     sizes = [k for k in _LADDER if coarsest <= k <= max(math.sqrt(2 * n), min(8, n // 3))]
-    votes, fresh = (_votes(objectives, sizes, rng, n_jobs) for _ in range(2))
+    votes, fresh = (_votes(run_blocks(call, _runs(objectives, sizes, rng), n_jobs)) for _ in range(2))
     groups, tallies = _groups(votes, min(2 * sizes[-1], 150), rng)
     counts = np.bincount(groups).astype(float)
     agreement = (
@@ -71,7 +90,7 @@ def pick_n_clusters(
     ).toarray() @ fresh.T  # of each group with each document
     agreement = np.ascontiguousarray(agreement)
     everyone, margins = np.arange(n), {1: 0.0}
-    owners, merges = np.arange(len(counts)), _average_link(tallies, counts)
+    owners, merges = np.arange(len(counts)), _average_link(groups, tallies)
     for left in range(len(counts), 1, -1):
         if left <= sizes[-1]:
             live, own = np.unique(owners), owners[groups]
@@ -90,23 +109,23 @@ def pick_n_clusters(
     return int(ties[weights.searchsorted(weights[-1] / 2)])
 
 
-def _votes(
-    objectives: list[Objective], sizes: Sequence[int], rng: np.random.Generator, n_jobs: int | None
-) -> sp.csr_array:
-    """Unit rows whose dot product is the share of runs that put two documents together."""
+def _runs(
+    objectives: list[Objective], sizes: Sequence[int], rng: np.random.Generator
+) -> list[Callable[[], np.ndarray]]:
+    """Jobs that between them cluster by each objective at each size. Each gives a column of labels a run."""
     tables = np.cumsum(sizes) // _TABLE_COLUMNS
-    jobs = [
-        (objective, np.compress(tables == table, sizes))
-        for objective in objectives
-        for table in np.unique(tables)
-    ]
+    shares = [(one, np.compress(tables == table, sizes)) for one in objectives for table in np.unique(tables)]
 
-    def run(job: tuple[tuple[Objective, np.ndarray], np.random.Generator]) -> np.ndarray:
-        (objective, ks), rng = job
+    def run(objective: Objective, ks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         start = random_partitions(objective.rows.shape[0], ks.tolist(), rng)
         return improve(objective.rows, start, rng, objective.criterion, _PASSES, _TOLERANCE)[0]
 
-    labels = np.hstack(run_blocks(run, zip(jobs, rng.spawn(len(jobs)), strict=True), n_jobs))
+    return [partial(run, *share, own) for share, own in zip(shares, rng.spawn(len(shares)), strict=True)]
+
+
+def _votes(labelings: list[np.ndarray]) -> sp.csr_array:
+    """Unit rows whose dot product is the share of runs that put two documents together."""
+    labels = np.hstack(labelings)
     return indicators(labels) / np.sqrt(labels.shape[1])
 
 
@@ -117,8 +136,13 @@ def _groups(votes: sp.csr_array, count: int, rng: np.random.Generator) -> tuple[
     return groups, (indicators(groups[:, None]).T @ votes).toarray()
 
 
-def _average_link(tallies: np.ndarray, counts: np.ndarray) -> Merges:
-    """Two groups' mean votes multiply to the mean agreement of their members."""
+def _average_link(groups: np.ndarray, tallies: np.ndarray, themes: Themes | None = None) -> Merges:
+    """The product of two groups' mean vectors is the mean product of their members' vectors."""
+    counts = np.bincount(groups)
     means, triangle = sp.csr_array(tallies / counts[:, None]), Triangle(len(counts))
-    triangle.store(0, 0, 1 - (means @ means.T).toarray())
+    similarity = (means @ means.T).toarray()
+    if themes is not None:
+        means = sp.csr_array(themes.means(groups, similarity))
+        similarity = (similarity + _THEME_WEIGHT * (means @ means.T).toarray()) / (1 + _THEME_WEIGHT)
+    triangle.store(0, 0, 1 - similarity)
     return triangle.merge(counts, "average")

@@ -12,7 +12,7 @@ from textkin.errors import InputError, option
 from textkin.learn.cluster.auto.assign import evidence, scaled
 from textkin.learn.cluster.auto.ensemble import Objective
 from textkin.learn.cluster.sequential import cosine
-from textkin.text.inputs import as_texts, is_text
+from textkin.text.inputs import is_text
 from textkin.text.language import WordSettings
 from textkin.text.matrices import as_matrix
 from textkin.text.model import TermModel
@@ -81,20 +81,28 @@ class Representation:
 
     def transform(self, docs: Any, n_jobs: int | None = None) -> sp.csr_array:
         """Unit rows for new documents."""
+        counts = self.count(docs)
+        return self._rows(counts, self.embedder.transform(docs) if self.embedder else None, n_jobs)
+
+    def count(self, docs: Any) -> sp.csr_array:
+        """A list of texts, or a matrix, in the fitted columns."""
         if self.terms:
-            docs = as_texts(docs) if is_text(docs) else docs
-            counts = self.terms.transform(docs)
-            return self._rows(counts, self.embedder.transform(docs) if self.embedder else None, n_jobs)
+            return self.terms.transform(docs)
         if is_text(docs):
             raise InputError("got texts, but the model was fitted on a matrix; pass a matrix like that one")
         matrix = as_matrix(docs)
         if matrix.shape[1] != self.n_inputs:
             raise InputError(f"the matrix has {matrix.shape[1]} columns; the fitted one had {self.n_inputs}")
-        return self._rows(matrix[:, self.columns], None, n_jobs)
+        return matrix[:, self.columns]
 
     def _rows(self, counts: sp.csr_array, vectors: sp.csr_array | None, n_jobs: int | None) -> sp.csr_array:
         rows = self.weighting.apply(counts, n_jobs) if self.weighting else scaled(counts)
         return rows if vectors is None else scaled(sp.hstack([rows, scaled(vectors)], "csr"))
+
+    def words(self, rows: sp.csr_array) -> sp.csr_array | None:
+        """The part of these rows that is terms. Signed or dense features are not."""
+        rows = rows[:, : self.n_inputs] if self.embedder else rows
+        return None if self.is_signed or _is_dense(rows) else rows
 
     def weights(self, totals: sp.csr_array) -> sp.csr_array:
         """From each cluster's sum of rows, the weights that score a row against it."""
@@ -136,8 +144,12 @@ class Representation:
 def _signed_objectives(rows: sp.csr_array) -> list[Objective]:
     """Dense rows often share one direction, which hides their differences, so they are also centred."""
     objective = Objective(rows, cosine)
-    if 2 * rows.nnz > rows.shape[0] * rows.shape[1]:
+    if _is_dense(rows):
         centred = scaled(sp.csr_array(rows.toarray() - rows.mean(axis=0)))
         if np.diff(centred.indptr).all():
             return [objective, Objective(centred, cosine)]
     return [objective, objective]
+
+
+def _is_dense(rows: sp.csr_array) -> bool:
+    return 2 * rows.nnz > rows.shape[0] * rows.shape[1]
