@@ -105,7 +105,7 @@ def describe_clusters(
         return Profiles([], [], [])
     closest = [rows[:0] if scores is None else _closest(rows, scores) for rows in members]
     if sp.issparse(docs):
-        phrases, groups = key_columns(docs, members), copy_groups(docs[np.concatenate(closest)])
+        phrases, groups = key_columns(docs, members), copy_groups(docs[np.concatenate(closest)], 1)
         closest = _without_copies(closest, dict(zip(np.concatenate(closest), groups, strict=True)))
     else:
         samples, closest = _read_samples(docs, members, closest)
@@ -131,7 +131,7 @@ def _read_samples(
     rows = sorted(limit_of)
     whole = [texts[row] for row in rows] if is_here else texts.take(np.array(rows))
     openings = {row: opening(text, limit_of[row]) for row, text in zip(rows, whole, strict=True)}
-    group_of = dict(zip(rows, copy_groups(list(openings.values())).tolist(), strict=True))
+    group_of = dict(zip(rows, copy_groups(list(openings.values()), 1).tolist(), strict=True))
     read = [[openings[row] for row in some.tolist()] for some in _without_copies(samples, group_of)]
     return read, _without_copies(closest, group_of)
 
