@@ -95,7 +95,7 @@ def test_the_cluster_page_has_true_neighbours_ratios_and_cohesion(tmp_path):
     model = tk.AutoClusterer(3).fit(TEXTS)
     model.to_html(tmp_path / "a.html", TEXTS)
     model.to_html(tmp_path / "bare.html")
-    rows = model.model_.features.transform(TEXTS).toarray()
+    rows = model.representation_.transform(TEXTS).toarray()
     cosines, groups = rows @ rows.T, [model.labels_ == label for label in range(3)]
     means = np.array([[cosines[np.ix_(a, b)].mean() for b in groups] for a in groups])
     for page in map(parse, (tmp_path / "bare.html", tmp_path / "a.html")):
