@@ -35,6 +35,7 @@ TEMPERATURES = (0.3, 0.6)
 
 _BATCH = 128
 _FEWEST_STEPS, _MOST_STEPS = 300, 4000
+_MOST_PASSES, _MOST_LABELLED_PASSES = 20, 60  # to reach _FEWEST_STEPS; more would learn a few rows by heart
 _HALF_TERMS, _LABELLED_HALF_TERMS = 24, 64  # the most in a half, on average
 _START_LENGTH = 0.3
 _RATE, _CLASS_RATE = 1.5, 0.2
@@ -122,7 +123,9 @@ def fit_term_vectors(
         return TermVectors(columns, np.zeros((len(columns), RUN_WIDTH * len(temperatures)), np.float16))
     rows.data = rows.data * per_entry(rows, inverse(np.sqrt(row_moments(rows, len(columns))[1])))
     units = Csr.of(rows)
-    n_steps = int(np.clip(passes * len(filled) / _BATCH, _FEWEST_STEPS, _MOST_STEPS))
+    in_pass = max(1, len(filled) / _BATCH)
+    fewest = min(_FEWEST_STEPS, in_pass * (_MOST_LABELLED_PASSES if targets.nnz else _MOST_PASSES))
+    n_steps = int(np.clip(passes * in_pass, fewest, _MOST_STEPS))
 
     def train(number: int) -> np.ndarray:
         run = _Run(units, filled, targets, temperatures[number], np.random.default_rng([seed, number]))
