@@ -14,6 +14,13 @@ A, B = ROWS[:2]
 P, R = A / A.sum(), B / B.sum()
 SHARED = (A > 0) & (B > 0)
 SIGMAS = np.nanstd(np.where(ROWS > 0, ROWS, np.nan), axis=0).clip(1e-9)
+FREQUENCIES = (ROWS > 0).sum(axis=0)
+SATURATION = 1.2 * (0.25 + 0.75 * B.sum() / ROWS.sum(axis=1).mean())
+
+
+def huang(a, b):
+    w = (a * a + b * b) / (a + b)
+    return (a * a * np.log(a / w) + b * b * np.log(b / w)) / (a + b)
 
 
 class BrayCurtis(VectorMeasure):
@@ -40,6 +47,11 @@ class CosineOfShared(VectorMeasure):
     [
         ("cosine", A * B),
         ("tanimoto", A * B),
+        ("dice", A * B),
+        ("pearson", A * B),
+        ("it-sim", np.minimum(P, R) * np.log(3 / FREQUENCIES)),
+        ("bm25", A * np.log1p((3.5 - FREQUENCIES) / (FREQUENCIES + 0.5)) * B / (B + SATURATION)),
+        ("huang-kl", np.array([huang(a, b) if a and b else 0 for a, b in zip(A, B, strict=True)])),
         ("jaccard", 1.0 * SHARED),
         ("fuzzy", np.minimum(A, B)),
         ("euclidean", (A - B) ** 2),

@@ -16,14 +16,18 @@ from textkin.corpus.destination import PathLike
 from textkin.corpus.names import distinct
 from textkin.errors import InputError, option
 from textkin.measures.base import Measure
+from textkin.measures.embedding import Embedding
 from textkin.measures.fitting import fit_points
 from textkin.measures.lookup import resolve_measure
+from textkin.measures.sentence_blend import SentenceBlend
 from textkin.runtime.settings import check_number, check_whole
 from textkin.search.matches import Matches
 from textkin.text.inputs import as_texts
 
 log = logging.getLogger("textkin")
 
+MOST_PAIRS = 50_000**2
+"""Vectors cost time for every pair of documents, and shared words only for the pairs that have them."""
 _USUAL_K = 10
 
 
@@ -34,7 +38,9 @@ def similar(
     query: str | Sequence[str] | None = None,
     k: int | None = None,
     threshold: float | None = None,
-    measure: str | Measure = "cosine",
+    measure: str | Measure | None = None,
+    embed: bool = False,
+    embed_model: PathLike | None = None,
     to_text: str | Sequence[str] | None = None,
     to_id: str | None = None,
     to_sheet: str | int | None = None,
@@ -54,6 +60,9 @@ def similar(
     A document gets its best `k`, which is 10, or with a `threshold` alone every match that reaches it.
     One that matches nothing gets a row with only its id.
 
+    The default `measure` is "learned" within `data`, and "learned-bm25" for `to` and `query`. Past
+    MOST_PAIRS pairs of documents their `blend` is 0. `embed` or `embed_model` blends a sentence model in.
+
     `client` does the work on a Dask cluster. Given a `folder`, its workers write the rows there as Parquet
     files, and the table returned has none.
     """
@@ -65,7 +74,8 @@ def similar(
         raise InputError(f"{described} describe the file after {option('to')}, which is missing")
     if all(isinstance(source, str) and source == "-" for source in (data, to)):
         raise InputError("standard input can be read only once; name a file for one side")
-    measure, words = resolve_measure(measure), word_settings(language, ignore)
+    is_default, words = measure is None and not (embed or embed_model), word_settings(language, ignore)
+    measure = _choose_measure(measure, to is None and queries is None, embed, embed_model)
     if threshold is not None:
         threshold = check_number(f"the threshold for {measure}", threshold, *measure.bounds)
     k = check_whole("k", k) if k is not None else _USUAL_K if threshold is None else None
@@ -80,6 +90,14 @@ def similar(
         require_whole("keep_columns", keep_columns, folder, corpus, searched)
         ids = corpus.ids if queries is None else _query_ids(len(queries))
         asked = queries or (None if to is None else corpus.docs)
+        if is_default and len(ids) * len(searched) > MOST_PAIRS:
+            advice = f"{option('measure', measure.name)} is slower, and finds related words too"
+            measure.set_params(blend=0)
+            log.info("With this many documents, only shared words count (%s); %s.", measure, advice)
+        elif is_default:
+            log.info("Measure: %s.", measure)
+        # Vectors that point apart are no match.
+        least = 0.0 if threshold is None and measure.has_term_vectors else threshold
         if k is None:
             points = fit_points(searched, measure, words, jobs)
             placed = None if asked is None else points.space.encode(asked, keep_unseen=True)
@@ -87,12 +105,12 @@ def similar(
         elif folder is not None:
             points = distributed.fit_spread(workers, searched, measure, words, None)
             k = min(k, len(searched))
-            return distributed.write_matches(points, asked, ids, searched.ids, k, threshold, folder)
+            return distributed.write_matches(points, asked, ids, searched.ids, k, least, folder)
         else:
             found = nearest(
                 searched, asked, min(k, len(searched)), measure, vectorizer=words, n_jobs=jobs, client=workers
             )
-            matches = Matches.of(found, measure, threshold)
+            matches = Matches.of(found, measure, least)
         table, others = matches.table(ids, searched.ids), matches.other_rows
 
     _remark_on_unmatched(table, len(ids), queries is not None, threshold is not None)
@@ -107,6 +125,18 @@ def similar(
         return table
     table = table if queries is not None else tables.keep_columns(table, corpus, matches.queries.tolist())
     return _with_other_columns(table, searched, others)
+
+
+def _choose_measure(named: Any, is_within: bool, embed: bool, model: Any) -> Measure:
+    measure: Any = resolve_measure(named if named is not None else "learned" if is_within else "learned-bm25")
+    if not (embed or model):
+        return measure
+    if not measure.has_term_vectors:
+        raise InputError(
+            f"{option('embed', True)} blends a sentence model with learned or learned-bm25, not {measure}; "
+            f"for the model alone, use {option('measure', 'embedding')}"
+        )
+    return SentenceBlend(measure, Embedding(model))
 
 
 def _query_ids(count: int) -> list[str]:

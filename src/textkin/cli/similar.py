@@ -30,7 +30,13 @@ from textkin.cli.console import is_for_screen, write_result
 @click.option(
     "--threshold", type=float, metavar="T", help="The least score of a match; for a distance, the greatest."
 )
-@click.option("--measure", default="cosine", metavar="NAME", help="See `textkin measures`. Default: cosine.")
+@click.option(
+    "--measure",
+    metavar="NAME",
+    help="See `textkin measures`. Default: learned; with --to or --query, learned-bm25.",
+)
+@options.embed
+@options.embed_model
 @click.option("--keep-columns", is_flag=True, help="Carry both documents' columns along.")
 @options.words
 @options.reading

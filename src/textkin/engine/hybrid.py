@@ -32,7 +32,7 @@ class HybridRows(NamedTuple):
 
     sparse: Rows
     dense: np.ndarray
-    """Float32, and zeros in a blank row."""
+    """Float32. It may have no columns."""
 
 
 class HybridIndex:
@@ -41,6 +41,8 @@ class HybridIndex:
         self._sparse = VectorIndex(rows.sparse, n_terms, _SPARSE_PART, n_jobs)
 
     def nearest(self, queries: HybridRows, k: int, own: bool) -> Neighbors:
+        if not queries.dense.shape[1]:
+            return self._sparse.nearest(queries.sparse, k, own)
         seeds, slack = self._seeds(queries, own)
         scores, indices = empty_heaps(len(seeds), k)
 
@@ -57,6 +59,8 @@ class HybridIndex:
         return Neighbors(indices, scores)
 
     def within(self, queries: HybridRows, threshold: float, own: bool) -> Pairs:
+        if not queries.dense.shape[1]:
+            return self._sparse.within(queries.sparse, threshold, own)
         seeds, slack = self._seeds(queries, own)
 
         def reaching(left: np.ndarray, right: np.ndarray) -> Pairs:
@@ -95,9 +99,10 @@ class HybridIndex:
         return scores
 
     def _seeds(self, queries: HybridRows, own: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The seeds, and how far any other row's score can be above its float32 dense part."""
+        """The seeds, and how far any other row's score can be above its float32 dense part; NaN if blank."""
         seeds, scores = self._sparse.nearest(queries.sparse, _SEEDS, own)
-        return seeds, np.nan_to_num(scores[:, -1]) + _ROUNDING * (queries.dense.shape[1] + 2)
+        slack = np.nan_to_num(scores[:, -1]) + _ROUNDING * (queries.dense.shape[1] + 2)
+        return seeds, np.where(queries.sparse.blank & ~queries.dense.any(axis=1), np.nan, slack)
 
     def _products(
         self, queries: HybridRows, block: slice, start: int = 0
@@ -168,7 +173,7 @@ def _keep_nearest(
     """Offer one tile's rows to a block's heaps. The seeds go with the first tile, and the last sorts."""
     for n in range(len(products)):
         q, best, best_rows = first_query + n, all_best[n], all_best_rows[n]
-        if queries.sparse.blank[q]:
+        if np.isnan(slack[n]):
             continue
         is_spread = first == 0
         if is_spread:

@@ -94,8 +94,8 @@ class Measure:
         """
         raise NotImplementedError
 
-    def labelled_representation(self, n_jobs: int | None) -> Any:
-        """The representation where `fit` will be given labels."""
+    def labelled_representation(self, n_jobs: int | None, texts: Any = None) -> Any:
+        """The representation where `fit` will be given labels. Given the texts, it may suit their size."""
         return self.representation(n_jobs)
 
     def read_matrix(self, data: Any) -> Any:

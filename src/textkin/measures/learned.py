@@ -14,7 +14,7 @@ from textkin.engine.rows import inverse, per_entry, row_moments, row_sums, with_
 from textkin.errors import InputError
 from textkin.measures.base import Measure, ScorePart, Total
 from textkin.measures.centres import Centres, VectorCentres
-from textkin.measures.term_vectors import MOST_ROWS, TEMPERATURES, TermVectors, fit_term_vectors
+from textkin.measures.term_vectors import MOST_ROWS, TermVectors, fit_term_vectors
 from textkin.measures.vector import lacks_known_terms, plain_rows, weights_matrix
 from textkin.runtime.settings import check_number, check_seed
 from textkin.text.model import TermModel
@@ -22,6 +22,8 @@ from textkin.text.weights import BM25_K1, Weights, tally_counts
 
 if TYPE_CHECKING:
     from textkin.measures.space import Points, Space
+
+_MOST_PAIRED_CHARACTERS = 30_000_000  # pairs make the vocabulary many times larger
 
 
 @dataclass(eq=False)
@@ -37,8 +39,8 @@ class TermStatistics:
 
 
 @dataclass
-class _OnTermVectors(Measure):
-    """Features are counts. `blend` is the vectors' share of a score."""
+class TermVectorMeasure(Measure):
+    """Features are counts. `blend` is the vectors' share of a score; at 0, none are learned."""
 
     blend: float = 0.7
     seed: int = 0
@@ -47,7 +49,8 @@ class _OnTermVectors(Measure):
     bounds = (-1, 1)
     takes_rows = has_term_vectors = True
     weighting: ClassVar[str] = "tf"
-    temperatures: ClassVar[tuple[float, ...]] = TEMPERATURES
+    training: ClassVar[dict[str, Any]] = {}
+    """Settings of `fit_term_vectors`."""
 
     def __post_init__(self) -> None:
         if check_number("blend", self.blend, 0, 1) == 1:
@@ -62,11 +65,12 @@ class _OnTermVectors(Measure):
 
     def learn_from(self, total: Total, n_jobs: int | None = None) -> TermStatistics:
         n_docs, frequencies, length = total(tally_counts)
-        tally, share = (int(n_docs), frequencies, float(length)), MOST_ROWS / max(int(n_docs), 1)
+        tally = int(n_docs), frequencies, float(length)
+        share = MOST_ROWS / max(int(n_docs), 1) if self.blend else 0
         (parts,) = total(lambda counts: ([_sample(counts, share)],), operator.add)
         weights = Weights.from_tally(*tally, "sublinear", "l2")
         rows = weights.apply(sp.vstack(parts, format="csr"), n_jobs, copy=False)
-        vectors = fit_term_vectors(rows, temperatures=self.temperatures, seed=self.seed, n_jobs=n_jobs)
+        vectors = fit_term_vectors(rows, seed=self.seed, n_jobs=n_jobs, **self.training)
         return TermStatistics(
             weights, vectors, None if self.symmetric else Weights.from_tally(*tally, "bm25", None)
         )
@@ -99,25 +103,28 @@ class _OnTermVectors(Measure):
             yield other.space.term(column), side, part
 
     def _vectors(self, units: sp.csr_array, space: Space) -> np.ndarray:
+        if not self.blend:
+            return np.zeros((units.shape[0], 0), np.float32)
         vectors = space.learned.vectors.encode(units, space.n_jobs)
         vectors *= np.float32(self.blend**0.5)
         return vectors
 
 
 @dataclass
-class Learned(_OnTermVectors):
+class Learned(TermVectorMeasure):
     """A document with no term that has a vector is compared by its words alone."""
 
     name = "learned"
     definition = "β (cosine of learned vectors) + (1 − β) (cosine of sublinear TF-IDF)"
     by_default = is_cosine = has_summed_centres = learns_from_labels = True
 
-    def labelled_representation(self, n_jobs: int | None) -> TermModel:
-        """Labels show which common words matter: "not" and "why" tell requests apart."""
-        return TermModel("tf", None, stem="auto", n_jobs=n_jobs)
+    def labelled_representation(self, n_jobs: int | None, texts: Any = None) -> TermModel:
+        """Labels show which common words and pairs of words matter: "not" and "why" tell requests apart."""
+        has_pairs = texts is not None and sum(map(len, texts)) <= _MOST_PAIRED_CHARACTERS
+        return TermModel("tf", None, stem="auto", ngram_range=(1, 1 + has_pairs), n_jobs=n_jobs)
 
     def fit(self, features: Any, labels: np.ndarray | None, n_jobs: int | None) -> TermStatistics:
-        if labels is None:
+        if labels is None or not self.blend:
             return super().fit(features, None, n_jobs)
         weights = Weights.fit(features, "sublinear", "l2")
         rows = weights.apply(features, n_jobs)
@@ -156,7 +163,7 @@ class Learned(_OnTermVectors):
 
 
 @dataclass
-class LearnedBM25(_OnTermVectors):
+class LearnedBM25(TermVectorMeasure):
     """For typed queries. BM25 is divided by its limit for the query: (k1 + 1) Σ count · idf."""
 
     blend: float = 0.1
@@ -164,7 +171,11 @@ class LearnedBM25(_OnTermVectors):
     name = "learned-bm25"
     definition = "β (cosine of learned vectors) + (1 − β) (BM25 over its limit for the query)"
     symmetric = False
-    temperatures = (0.1, 0.2)  # a query asks for detail
+    training: ClassVar = {
+        "temperatures": (0.05, 0.1),
+        "passes": 16,
+        "most_steps": 1500,
+    }  # a query asks for detail
 
     def as_queries(self, points: Points) -> HybridRows:
         counts, bm25 = points.features, points.space.learned.bm25

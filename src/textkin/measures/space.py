@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from textkin.engine.index import Index
 from textkin.engine.results import Neighbors, Pairs
@@ -50,9 +51,32 @@ class Space(DropsCaches):
             return model.transformer.get_feature_names_out().item
         return "x{}".format
 
+    def check(self, points: Points) -> None:
+        """Refuse documents whose columns or weights mean something else here. A copy of this space will do."""
+        other = points.space
+        if other is self:
+            return
+        if other.measure != self.measure:
+            cause = f"are under {other.measure}, not {self.measure}"
+        elif (
+            (other.n_features, other.from_text) != (self.n_features, self.from_text)
+            or not _is_same(other.learned, self.learned)
+            # A worker's copy travels without its representation.
+            or (
+                other.representation
+                and self.representation
+                and not _is_same(other.representation, self.representation)
+            )
+        ):
+            cause = "were fitted to other documents"
+        else:
+            return
+        raise InputError(f"these Points {cause}; place their documents with this space's encode")
+
     def encode(self, docs: Any, keep_unseen: bool = False) -> Points:
         """Place new documents. Search keeps unseen terms, as part of a query's size; learners drop them."""
         if isinstance(docs, Points):
+            self.check(docs)
             return docs
         docs = unwrap(docs)
         check_same_kind(docs, self.from_text)
@@ -108,17 +132,18 @@ class Points(DropsCaches):
         return Points(replace(self.space, measure=measure, learned=learned), self.features)
 
     def nearest(self, queries: Points | None = None, k: int = 10) -> Neighbors:
-        return self.index.nearest((self if queries is None else queries).as_queries, k, queries is None)
+        return self.index.nearest(self._asked(queries), k, queries is None)
 
     def within(self, queries: Points | None = None, *, threshold: float) -> Pairs:
         """Pairs (query, document) at least this similar, or at most this far; each pair once without queries."""
-        return self.index.within(
-            (self if queries is None else queries).as_queries, threshold, queries is None
-        )
+        return self.index.within(self._asked(queries), threshold, queries is None)
 
     def block(self, queries: Points | None = None) -> np.ndarray:
         """All scores: a row per query and a column per document."""
-        return self.index.block((self if queries is None else queries).as_queries)
+        return self.index.block(self._asked(queries))
+
+    def _asked(self, queries: Points | None) -> Any:
+        return (self if queries is None else self.space.encode(queries)).as_queries
 
     def centres(self, labels: np.ndarray, k: int) -> Centres:
         return self.measure.centres(self, labels, k)
@@ -151,3 +176,21 @@ class TransformerRows:
 def unwrap(docs: Any) -> Any:
     """The texts or matrix of what `read` returns; anything else as it is."""
     return docs.docs if hasattr(type(docs), "docs") else docs
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    """Equality of fitted state, through arrays and stored attributes."""
+    if a is b or type(a) is not type(b):
+        return a is b
+    if hasattr(a, "stored"):
+        names = (name if isinstance(name, str) else name[1] for name in a.stored if name != "n_jobs")
+        return all(_is_same(getattr(a, name, None), getattr(b, name, None)) for name in names)
+    if isinstance(a, list | tuple) and a and not isinstance(a[0], str):
+        return len(a) == len(b) and all(map(_is_same, a, b))
+    if isinstance(a, dict) and not isinstance(next(iter(a.values()), ""), str):
+        return a.keys() == b.keys() and all(_is_same(a[key], b[key]) for key in a)
+    if isinstance(a, np.ndarray):
+        return np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
+    if sp.issparse(a):
+        return a.shape == b.shape and not (a != b).nnz
+    return bool(a == b)

@@ -30,11 +30,12 @@ RUN_WIDTH = 2 * LANES
 MOST_ROWS = 200_000
 """A larger corpus is sampled."""
 MOST_TERMS = 2**17
+MOST_STEPS = 4000
 TEMPERATURES = (0.3, 0.6)
 """A low one learns fine detail, and a high one broad topics."""
 
 _BATCH = 128
-_FEWEST_STEPS, _MOST_STEPS = 300, 4000
+_FEWEST_STEPS = 300
 _MOST_PASSES, _MOST_LABELLED_PASSES = 20, 60  # to reach _FEWEST_STEPS; more would learn a few rows by heart
 _HALF_TERMS, _LABELLED_HALF_TERMS = 24, 64  # the most in a half, on average
 _START_LENGTH = 0.3
@@ -103,6 +104,7 @@ def fit_term_vectors(
     *,
     temperatures: Sequence[float] = TEMPERATURES,
     passes: float = 8,
+    most_steps: int = MOST_STEPS,
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> TermVectors:
@@ -125,7 +127,7 @@ def fit_term_vectors(
     units = Csr.of(rows)
     in_pass = max(1, len(filled) / _BATCH)
     fewest = min(_FEWEST_STEPS, in_pass * (_MOST_LABELLED_PASSES if targets.nnz else _MOST_PASSES))
-    n_steps = int(np.clip(passes * in_pass, fewest, _MOST_STEPS))
+    n_steps = int(np.clip(passes * in_pass, fewest, most_steps))
 
     def train(number: int) -> np.ndarray:
         run = _Run(units, filled, targets, temperatures[number], np.random.default_rng([seed, number]))

@@ -52,9 +52,7 @@ def explain(
         (item for item in parts.items() if item[1]), key=lambda item: (-round(item[1], 12), item[0])
     )
     shares = np.array([share for _, share in ranked])
-    return Explanation(
-        score, [term for (term, _), _ in ranked], shares / shares.sum(), [side for (_, side), _ in ranked]
-    )
+    return Explanation(score, [term for (term, _), _ in ranked], shares, [side for (_, side), _ in ranked])
 
 
 def _row_of(docs: Any, which: Any) -> int:

@@ -75,7 +75,7 @@ def test_defaults_split_real_texts(shared_data, corpus, measure):
         pl.read_parquet(shared_data / f"{corpus}.parquet")["text"].sample(400, seed=0), measure
     )
     for clusterer in CLUSTERERS:
-        labels = clone(clusterer).fit_predict(points)
+        labels = under(clusterer, measure).fit_predict(points)
         sizes = np.bincount(labels[labels >= 0])
         assert sizes.sum() - sizes.max() > 30, clusterer
 
@@ -83,8 +83,8 @@ def test_defaults_split_real_texts(shared_data, corpus, measure):
 def test_defaults_find_several_clusters_under_a_measure_ruled_by_length(shared_data):
     texts = pl.read_parquet(shared_data / "20ng.parquet")["text"].sample(500, seed=0)
     points = fit_points(texts, "euclidean")
-    assert np.bincount(tk.Consensus().fit_predict(points)).max() <= 450
-    assert tk.DBSCAN().fit_predict(points).max() > 0
+    assert np.bincount(tk.Consensus(measure="euclidean").fit_predict(points)).max() <= 450
+    assert tk.DBSCAN(measure="euclidean").fit_predict(points).max() > 0
 
 
 @every_clusterer
