@@ -13,10 +13,12 @@ _FEW_CELLS = 20_000
 _FEW_ROWS = 20
 # A penalty stays the same as rows are added, so it rules small samples and fades on large ones.
 _WEIGHT_PENALTY = 1.5
+_MIX_PENALTY = 15.0  # for changing shares that are uneven for a reason; a few labels would only add noise
 _BIAS_PENALTY = 3.0
 _SPREAD_FLOOR = 0.15
 _CLOSE_CALL = 3.0
 _UNFAMILIAR = (0.001, 0.01)  # the shares of held-out rows that fall back wholly, and at all
+_FALLBACK_ROWS = 200  # fewer cannot tell where those shares end
 _DOMINANT = (
     0.8  # beside a class this common, the unfamiliar rows are mostly the borderline ones of the others
 )
@@ -187,7 +189,7 @@ def fit_blend(
                 parted, np.ones(2), truth.reshape(-1, 1), counts.repeat(task.n_classes), True
             )
             blend.calibration = float(slopes[0]), float(slopes[1]), float(shift[0])
-        elif len(chosen) >= _FEW_ROWS and truth.mean(axis=0).max() < _DOMINANT:
+        elif len(chosen) >= _FALLBACK_ROWS and truth.mean(axis=0).max() < _DOMINANT:
             blend.fallback = _fit_fallback(blend, [member[chosen] for member in scores], roles)
         return blend
 
@@ -234,6 +236,8 @@ def _fit_logistic(
     signals, targets = signals.reshape(n_signals, truth.size), truth.astype(np.float32)
     true_counts = counts[truth.nonzero()[0]].astype(np.float64)
     prior = _usual_lead(n_classes) * shares / shares.sum()
+    across = np.eye(n_signals) - np.outer(prior, prior) / (prior @ prior)  # all but the overall scale
+    penalties = _WEIGHT_PENALTY * np.eye(n_signals) + _MIX_PENALTY * bool(np.ptp(shares)) * across
     # L-BFGS needs fewer steps when all its variables have like curvature.
     stretch = np.sqrt(n_classes) / 2
 
@@ -252,8 +256,8 @@ def _fit_logistic(
         errors *= counts[:, None]
         departure, offsets = weights - prior, biases - biases.mean()
         value = (totals * counts[:, None]).sum(dtype=np.float64) - logits[truth] @ true_counts
-        value += (_WEIGHT_PENALTY * departure @ departure + _BIAS_PENALTY * offsets @ offsets) / 2
-        by_weight = signals @ errors.ravel() + _WEIGHT_PENALTY * departure
+        value += (departure @ penalties @ departure + _BIAS_PENALTY * offsets @ offsets) / 2
+        by_weight = signals @ errors.ravel() + penalties @ departure
         by_bias = (errors.sum(axis=0) + _BIAS_PENALTY * offsets) * stretch
         return value / n_true, np.concatenate([by_weight, by_bias]) / n_true
 

@@ -92,7 +92,8 @@ class BlendClassifier(ProbabilisticClassifier):
         else:
             groups = np.unique(np.asarray(groups)[self.labelled_rows_], return_inverse=True)[1]
         task = Task.of(self.targets_, groups, effort.n_folds, seed, self.n_jobs)
-        plans, words = self._plans(labelled, effort), WordSettings(self.language, self.ignore)
+        words = WordSettings(self.language, self.ignore)
+        plans = self._plans(labelled, effort, words)
         pool, for_pool = None, []
         unlabelled = unlabelled_to_use(docs, self.labelled_rows_, task.n_classes, effort, seed)
         if len(unlabelled):
@@ -107,8 +108,8 @@ class BlendClassifier(ProbabilisticClassifier):
         logging.getLogger("textkin").info("Blend: %s", self.description_)
         return self
 
-    def _plans(self, docs: Any, effort: Effort) -> list[Plan]:
-        n_classes, words = len(self.classes_), WordSettings(self.language, self.ignore)
+    def _plans(self, docs: Any, effort: Effort, words: WordSettings) -> list[Plan]:
+        n_classes = len(self.classes_)
         if not isinstance(docs, list):
             if needs_text := "embed" if self.embed else "ignore" if words.ignore else None:
                 raise InputError(
@@ -126,7 +127,7 @@ class BlendClassifier(ProbabilisticClassifier):
         return self.ensemble_.is_blank(docs)
 
     def explain(self, X: Any, n_terms: int = 5, n_rows: int = 3) -> list[Evidence]:
-        """For each document, its likeliest class with the terms and the training rows that speak for it."""
+        """For each document, its predicted class with the terms and the training rows that speak for it."""
         check_whole("n_terms", n_terms)
         check_whole("n_rows", n_rows)
         explanations: list[Evidence] = []

@@ -154,11 +154,8 @@ def fit_ensemble(
             fitted.append((Member(view, learner, model, _hit_rate(held_out, task.truth)), held_out))
             pool_view = view
         members, scores = map(list, zip(*fitted, strict=True))
-        views = {
-            plan.name: plan.view
-            for plan in [*plans, *pool_plans]
-            if any(m.view == plan.name for m in members)
-        }
+        offered = {plan.name: plan.view for plan in plans} | {plan.name: plan.view for plan in pool_plans}
+        views = {member.view: offered[member.view] for member in members}
         blank_view = _blank_view(views, first_rows)
         blank = _blank(docs, [] if EMBEDDING in views else [first_rows])
         # Copies of a document are one piece of evidence about the members.

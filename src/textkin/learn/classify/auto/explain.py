@@ -15,7 +15,7 @@ _LEAST_WEIGHT = 1e-6  # so that the first member speaks if no other with readabl
 
 class Evidence(NamedTuple):
     label: Any
-    """The likeliest class."""
+    """The predicted class; with several labels, the likeliest."""
     probability: float
     terms: list[tuple[str, float]]
     """Words and phrases that speak for it, each with its share of all that does; largest first."""

@@ -22,6 +22,7 @@ _NEIGHBOURS_SHARE, _SPREADING_STEPS = 0.7, 4
 _LEAD = 10.0  # of a usual row's best logit over its mean
 _N_ROUNDS, _N_PARTS = 2, 5
 _SMOOTHING = 0.007
+_SCALING_STEPS, _TINY = 10, 1e-6
 
 
 @dataclass(eq=False)
@@ -55,10 +56,12 @@ class Teacher:
             return self._top_shares(self._spread(scores, known), known)
         scores = _standardised(scores)
         chances = self._spread(softmax(_LEAD * scores), known)
+        sizes = chances.mean(axis=0)
         for _ in range(_N_ROUNDS):
             masses = self.masses(chances)
             by_terms = sum(_standardised(_bayes_scores(parts, masses)) for parts in self.terms)
-            chances = self._spread(softmax(_LEAD * _standardised(scores + by_terms / len(self.terms))), known)
+            chances = softmax(_LEAD * _standardised(scores + by_terms / len(self.terms)))
+            chances = self._spread(_with_sizes(chances, sizes), known)
         return chances
 
     def masses(self, chances: np.ndarray) -> np.ndarray:
@@ -110,6 +113,14 @@ def _bayes_scores(parts: list[sparse.csr_array], masses: np.ndarray) -> np.ndarr
     for part, rows in enumerate(parts):
         scores[part::_N_PARTS] = rows @ log_ratios((totals - own[part]).clip(min=0))
     return scores
+
+
+def _with_sizes(chances: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Rescale the classes towards these shares of the rows. Naive Bayes would swell the small ones each round."""
+    for _ in range(_SCALING_STEPS):
+        chances *= (sizes + _TINY) / (chances.mean(axis=0) + _TINY)
+        chances /= chances.sum(axis=1, keepdims=True)
+    return chances
 
 
 def _standardised(scores: np.ndarray) -> np.ndarray:

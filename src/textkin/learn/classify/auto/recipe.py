@@ -138,7 +138,7 @@ def unlabelled_to_use(
 def pool_plans(
     docs: Any, n_classes: int, effort: Effort, words: WordSettings, n_jobs: int | None
 ) -> list[PoolPlan]:
-    """The last view with learners has the widest vocabulary."""
+    """The first view gives the neighbours their shared words. The last with learners has every kind of word."""
     most = min(_most_terms(n_classes, effort), MOST_TERMS)
     if not isinstance(docs, list):
         return [PoolPlan("terms of all rows", Counts(most), 1, (BAYES, SVM), passes=24)]

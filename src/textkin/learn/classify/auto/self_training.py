@@ -83,10 +83,8 @@ def self_train(docs: Any, plans: list[PoolPlan], task: Task) -> list[tuple[str, 
         return models if fold < 0 else []
 
     final = run_blocks(fit, [-1, *np.unique(task.folds)], task.n_jobs)[0]
-    return [
-        (seen.plan.name, name, *fitted)
-        for (seen, name), *fitted in zip(students, final, held_out, strict=True)
-    ]
+    fitted = zip(students, final, held_out, strict=True)
+    return [(seen.plan.name, name, model, scores) for (seen, name), model, scores in fitted]
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
