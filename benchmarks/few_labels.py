@@ -98,7 +98,7 @@ def main():
             rows = draw(labels[~is_test], options.per_class, seed, options.at_random)
             results.append(run(model, texts, labels, is_test, rows))
             if options.vectors:
-                peer = LogisticRegression(C=10, max_iter=1000).fit(
+                peer = LogisticRegression(alpha=0.1, max_iter=1000).fit(
                     vectors[~is_test][rows], labels[~is_test][rows]
                 )
                 results[-1].append(100 * peer.score(vectors[is_test], labels[is_test]))
