@@ -120,7 +120,8 @@ def test_any_thread_count_gives_the_same_bytes(counts):
 def test_a_huge_corpus_is_sampled_with_its_labelled_rows(monkeypatch):
     monkeypatch.setattr(term_vectors, "MOST_ROWS", 20)
     labels = np.where(np.arange(500) < 490, -1, np.arange(500) % 2)
-    assert fit_term_vectors(sp.eye_array(500, format="csr"), labels).columns.tolist() == list(range(490, 500))
+    in_twos = sp.csr_array(np.eye(250).repeat(2, axis=0))
+    assert set(range(245, 250)) <= set(fit_term_vectors(in_twos, labels).columns) != set(range(250))
 
 
 @pytest.mark.parametrize("docs", [[""], ["alone"], ["", "the"], ["red fox", "blue hen"], ["fox", "fox"]])

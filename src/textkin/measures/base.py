@@ -67,7 +67,7 @@ class Measure:
     has_summed_centres: ClassVar[Any] = False
     """Whether a centre follows from its group's sums, by `centres_from_sums`."""
     has_term_vectors: ClassVar[bool] = False
-    """Whether it learns a vector for each term, kept as `space.learned.vectors`."""
+    """Whether it learns a vector for each term, kept as `space.learned.vectors`. A negative score is noise."""
     learns_from_labels: ClassVar[bool] = False
     """Whether `fit` uses labels. Its training rows then know their own, so only other rows can test it."""
 

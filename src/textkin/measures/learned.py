@@ -128,7 +128,12 @@ class Learned(TermVectorMeasure):
             return super().fit(features, None, n_jobs)
         weights = Weights.fit(features, "sublinear", "l2")
         rows = weights.apply(features, n_jobs)
-        return TermStatistics(weights, fit_term_vectors(rows, labels, seed=self.seed, n_jobs=n_jobs))
+        # Labels show which terms matter, so rarity counts for less: the vectors learn from the root of idf.
+        damping = weights.idf**-0.5
+        rows.data *= damping[rows.indices]
+        vectors = fit_term_vectors(rows, labels, seed=self.seed, n_jobs=n_jobs)
+        vectors.vectors *= damping[vectors.columns, None].astype(np.float16)
+        return TermStatistics(weights, vectors)
 
     def averaged(self, points: Points) -> sp.csr_array:
         return points.space.learned.weights.apply(points.features, points.space.n_jobs)

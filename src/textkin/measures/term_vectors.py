@@ -43,7 +43,7 @@ _RATE, _CLASS_RATE = 1.5, 0.2
 _START_SQUARES = 5.0  # from 0, Adagrad would move a rare term as far as a common one, and overfit
 _CLASS_TEMPERATURE = 0.2
 _MOST_CLASSES = 512  # with more, a half picks among the classes of its batch
-_PAIRS_BESIDE_LABELS = 0.1  # the weight of finding the other half, where every row has a label
+_PAIRS_BESIDE_LABELS = 0.04  # the weight of finding the other half, where every row has a label
 _BLOCK_ROWS = 2048
 
 
@@ -111,14 +111,13 @@ def fit_term_vectors(
     """Learn RUN_WIDTH numbers a term for each temperature, from rows of weights such as sublinear TF-IDF.
 
     `labels` has a class number for each row, or -1 where there is none; or a boolean row of classes for each.
-    A term gets a vector if two rows have it, or one with a label.
+    A term gets a vector if two rows have it.
     """
     targets = _targets(labels, rows.shape[0])
-    is_labelled = np.diff(targets.indptr) > 0
     if rows.shape[0] > MOST_ROWS:
-        sample = sample_rows(rows.shape[0], seed, is_labelled)
-        rows, targets, is_labelled = rows[sample], targets[sample], is_labelled[sample]
-    columns = _learnable(rows, is_labelled)
+        sample = _labelled_first(np.diff(targets.indptr) > 0, seed)
+        rows, targets = rows[sample], targets[sample]
+    columns = _learnable(rows)
     rows = rows[:, columns]
     filled = np.flatnonzero(np.diff(rows.indptr))
     if not len(filled):
@@ -138,12 +137,10 @@ def fit_term_vectors(
         return TermVectors(columns, np.hstack(run_blocks(train, range(len(temperatures)), n_jobs)))
 
 
-def sample_rows(n_rows: int, seed: int, preferred: np.ndarray | None = None) -> np.ndarray:
-    """The rows that training reads, ascending."""
-    order = np.random.default_rng(seed).permutation(n_rows)
-    if preferred is not None:
-        order = order[np.argsort(~preferred[order], kind="stable")]
-    return np.sort(order[:MOST_ROWS])
+def _labelled_first(is_labelled: np.ndarray, seed: int) -> np.ndarray:
+    """A sample of MOST_ROWS rows, ascending."""
+    order = np.random.default_rng(seed).permutation(len(is_labelled))
+    return np.sort(order[np.argsort(~is_labelled[order], kind="stable")[:MOST_ROWS]])
 
 
 def _targets(labels: np.ndarray | None, n_rows: int) -> sp.csr_array:
@@ -162,9 +159,8 @@ def _targets(labels: np.ndarray | None, n_rows: int) -> sp.csr_array:
     return sp.csr_array((shares, (owners, classes)), shape=(n_rows, len(used)), dtype=np.float32)
 
 
-def _learnable(rows: sp.csr_array, is_labelled: np.ndarray) -> np.ndarray:
+def _learnable(rows: sp.csr_array) -> np.ndarray:
     frequencies = document_frequencies(rows)
-    frequencies[rows.indices[per_entry(rows, is_labelled)]] += 1
     columns = np.flatnonzero(frequencies >= 2)
     return np.sort(columns[np.argsort(-frequencies[columns], kind="stable")[:MOST_TERMS]])
 
@@ -189,7 +185,7 @@ class _Run:
         )
         self.size = size = min(_BATCH, len(filled))
         labelled = np.count_nonzero(np.diff(targets.indptr)[filled]) / len(filled)
-        self.pair_weight = 1 / (1 + (1 / _PAIRS_BESIDE_LABELS - 1) * labelled)
+        self.pair_weight = _PAIRS_BESIDE_LABELS**labelled
         self.half_terms = _HALF_TERMS + (_LABELLED_HALF_TERMS - _HALF_TERMS) * labelled
 
         self.table = self._random_vectors(rows.n_terms, _START_LENGTH)
