@@ -136,8 +136,12 @@ def _remark_on_rows(corpus: Corpus, rows: np.ndarray, targets: Targets, groups: 
 def _remark_on_unlabelled(ids: list[str], model: Any) -> None:
     counts = f"{len(ids):,} of {model.n_rows_:,} rows"
     if model.n_unlabelled_:
-        used = "them" if model.n_unlabelled_ == len(ids) else f"{model.n_unlabelled_:,} of them"
-        log.info("%s have no label; learned from the text of %s too.", counts, used)
+        used = (
+            "their text"
+            if model.n_unlabelled_ == len(ids)
+            else f"the text of {model.n_unlabelled_:,} of them"
+        )
+        log.info("%s have no label; learned from %s too.", counts, used)
     elif ids:
         log.warning("Left out %s, whose label is blank: %s.", counts, listing(ids, 5))
 

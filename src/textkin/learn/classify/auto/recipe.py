@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import Stemmer
 from scipy import sparse
 
 from textkin import measures
@@ -143,13 +144,13 @@ def pool_plans(
     if not isinstance(docs, list):
         return [PoolPlan("terms of all rows", Counts(most), 1, (BAYES, SVM), passes=24)]
     lengths = np.array([len(text) for text in docs])
-    model = partial(
-        TermModel, "tf", None, stem="auto", min_df=2, max_features=most, n_jobs=n_jobs, word_settings=words
-    )
-    pairs = Terms(model(ngram_range=(1, 2)), _length_within(lengths, effort.character_text))
+    model = partial(TermModel, "tf", None, min_df=2, max_features=most, n_jobs=n_jobs, word_settings=words)
+    language = words.language_of(docs)
+    stem = language if language in Stemmer.algorithms() else None  # "auto" would report the language again
+    pairs = Terms(model(stem=stem, ngram_range=(1, 2)), _length_within(lengths, effort.character_text))
     runs = Terms(RunCounter(3, most // 2, words), _length_within(lengths, effort.character_text // 2))
     return [
-        PoolPlan("words of all rows", Terms(model(stop_words="auto")), 0.4, (BAYES,), passes=24),
+        PoolPlan("words of all rows", Terms(model(stop_words="auto", stem="auto")), 0.4, (BAYES,), passes=24),
         PoolPlan("words and pairs of all rows", pairs, 0.33, (BAYES, SVM)),
         PoolPlan("characters of all rows", runs, 0.27),
     ]
