@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import is_classifier
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import homogeneity_score
 from sklearn.preprocessing import normalize
 
 import textkin as tk
 from textkin.errors import InputError
-from textkin.measures import Learned, fit_points, term_vectors
+from textkin.measures import Learned, fit_points, learned, term_vectors
 from textkin.measures.term_vectors import fit_term_vectors
 
 
@@ -117,6 +119,16 @@ def test_any_thread_count_gives_the_same_bytes(counts):
     assert (fit_points(counts, Learned(seed=1)).block() != one.block()).any()
 
 
+def test_a_sample_does_not_depend_on_how_the_rows_are_parted(counts, monkeypatch):
+    monkeypatch.setattr(learned, "MOST_ROWS", 400)
+    whole = fit_points(counts, "learned").space.learned.vectors
+    parted = Learned().learn_from(
+        lambda tally, combine=np.add: tuple(map(combine, tally(counts[:500]), tally(counts[500:])))
+    )
+    assert_array_equal(parted.vectors.vectors, whole.vectors)
+    assert 300 < len(whole.columns) < np.count_nonzero((counts > 0).sum(axis=0) > 1) - 100
+
+
 def test_a_huge_corpus_is_sampled_with_its_labelled_rows(monkeypatch):
     monkeypatch.setattr(term_vectors, "MOST_ROWS", 20)
     labels = np.where(np.arange(500) < 490, -1, np.arange(500) % 2)
@@ -149,3 +161,24 @@ def test_score_parts_add_up_and_name_words_of_either_side(points):
 def test_bad_settings(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         Learned(**settings)
+
+
+LEARNERS = "KNNClassifier MLkNN Rocchio SimilarityNB KMeans MVSC Agglomerative DBSCAN SNN SHC Consensus"
+
+
+@pytest.mark.parametrize("name", LEARNERS.split())
+def test_every_learner_finds_the_topics_and_survives_a_file(name, tmp_path):
+    counts, topics = topical(300, length=12, n_topics=3)
+    model = getattr(tk, name)(measure="learned")
+    if "n_clusters" in model.get_params():
+        model.set_params(n_clusters=3)
+    labels = np.eye(3, dtype=int)[topics] if name == "MLkNN" else topics
+    tk.save(model.fit(counts[:240], labels[:240]), tmp_path / "model.textkin")
+    loaded = tk.load(tmp_path / "model.textkin")
+    if is_classifier(model):
+        assert_array_equal(loaded.predict_proba(counts[240:]), model.predict_proba(counts[240:]))
+        assert model.score(counts[240:], labels[240:]) > 0.95
+    else:
+        found = loaded.labels_
+        assert homogeneity_score(topics[:240][found >= 0], found[found >= 0]) > 0.9
+        assert (found >= 0).mean() > 0.3

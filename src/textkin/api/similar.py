@@ -86,7 +86,8 @@ def similar(
         corpus = searched = read_on(workers, data, **reading)
         if to is not None:
             roles: Reading = {"text": to_text or reading.get("text"), "id": to_id or reading.get("id")}
-            searched = read_on(workers, to, **roles, sheet=to_sheet, encoding=reading.get("encoding"))
+            roles |= {"sheet": to_sheet, "encoding": reading.get("encoding")}
+            searched = read_on(workers, to, **roles)
         require_whole("keep_columns", keep_columns, folder, corpus, searched)
         ids = corpus.ids if queries is None else _query_ids(len(queries))
         asked = queries or (None if to is None else corpus.docs)
@@ -102,7 +103,7 @@ def similar(
             points = fit_points(searched, measure, words, jobs)
             placed = None if asked is None else points.space.encode(asked, keep_unseen=True)
             matches = Matches.within(points, placed, threshold or 0.0)
-        elif folder is not None:
+        elif folder is not None and workers is not None:
             points = distributed.fit_spread(workers, searched, measure, words, None)
             k = min(k, len(searched))
             return distributed.write_matches(points, asked, ids, searched.ids, k, least, folder)

@@ -169,7 +169,7 @@ class Learned(TermVectorMeasure):
 
 @dataclass
 class LearnedBM25(TermVectorMeasure):
-    """For typed queries. BM25 is divided by its limit for the query: (k1 + 1) Σ count · idf."""
+    """For typed queries. BM25 is divided by its limit, (k1 + 1) Σ count · idf over the query's known terms."""
 
     blend: float = 0.1
 
@@ -183,8 +183,8 @@ class LearnedBM25(TermVectorMeasure):
     }  # a query asks for detail
 
     def as_queries(self, points: Points) -> HybridRows:
-        counts, bm25 = points.features, points.space.learned.bm25
-        idf = np.append(bm25.idf, bm25.unseen_idf).take(counts.indices, mode="clip")
+        counts = points.features
+        idf = np.append(points.space.learned.bm25.idf, 0).take(counts.indices, mode="clip")
         shares = counts.data * per_entry(counts, inverse(row_sums(counts, counts.data * idf)))
         return self._with_vectors(with_values(counts, shares * ((1 - self.blend) / (BM25_K1 + 1))), points)
 
@@ -223,7 +223,7 @@ class LearnedCentres(VectorCentres):
 
 def _sample(counts: sp.csr_array, share: float) -> sp.csr_array:
     """About this share of the rows, drawn by their terms, so that it is the same however they are parted."""
-    if share >= 1:
-        return counts
+    if not 0 < share < 1:
+        return counts if share else counts[:0]
     draws = np.random.default_rng(0).random(counts.shape[1])
     return counts[row_sums(counts, draws[counts.indices]) % 1 < share]

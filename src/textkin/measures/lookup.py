@@ -19,7 +19,7 @@ from textkin.measures.spelling import check_settings, name_and_settings
 from textkin.measures.suffix_tree import SuffixTree
 from textkin.measures.topic_map import TopicMap
 
-_BUILT_IN = (
+_BUILT_IN: tuple[type[Measure], ...] = (
     BM25, Cosine, CSMTP, Dice, Embedding, Euclidean, Fuzzy, HuangKL, ITSim, Jaccard, JensenShannon,
     Learned, LearnedBM25, Manhattan, PairwiseAdaptive, Pearson, Phrase, ProportionalAdaptive, SMTP,
     SuffixTree, Tanimoto, TopicMap,
