@@ -235,3 +235,17 @@ def test_odd_documents_get_a_cluster_page(tmp_path, docs):
         assert not re.search(
             r"\b(nan|NaN|inf|Infinity)\b", re.sub("(?s)<script type=.module.*", "", page.body.html)
         )
+
+
+def test_a_large_map_is_laid_out_by_learned_neighbours(tmp_path, monkeypatch):
+    from texts import make_corpus
+
+    from textkin.report import layout
+
+    texts, given = make_corpus(300)[0], []
+    model = tk.AutoClusterer(3).fit(texts)
+    monkeypatch.setattr(
+        layout, "place_documents", lambda links, labels: given.append(links) or np.ones((300, 2))
+    )
+    model.to_html(tmp_path / "page.html", texts)
+    np.testing.assert_array_equal(given[0], tk.nearest(texts, k=15, measure="learned").indices)

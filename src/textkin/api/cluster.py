@@ -90,7 +90,7 @@ def cluster(
             model.fit(corpus.docs).describe(corpus.docs)
         remember_input(model, corpus.text_columns, corpus.ids)
         table = _table(model, corpus.ids)
-        if folder is not None:
+        if workers is not None and folder is not None:
             distributed.write_folder(workers, table, folder)
 
     if outside := int((model.labels_ < 0).sum()):

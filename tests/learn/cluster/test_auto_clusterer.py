@@ -156,8 +156,8 @@ def test_a_large_topic_stays_whole_beside_small_ones(shared_data):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kinds", [3, 200, 400])
 def test_a_corpus_that_teaches_the_vectors_little(kinds):
-    texts = [f"word{n % kinds} shared" for n in range(400)]
-    model = tk.AutoClusterer(2).fit(texts)
+    texts = [f"word{n % kinds} one two three four five six seven eight" for n in range(400)]
+    model = tk.AutoClusterer(2, language="none").fit(texts)
     assert model.n_clusters_ == 2
     np.testing.assert_array_equal(model.predict(texts), model.labels_)
 

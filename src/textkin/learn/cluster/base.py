@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -26,7 +26,7 @@ _SHARPNESS = 5
 class Clusterer(Described, ClusterMixin, MeasureEstimator):
     """A document that matches nothing, being empty or without a known term, gets -1."""
 
-    stored = ("is_empty_",)
+    stored: ClassVar[tuple[str, ...]] = ("is_empty_",)
 
     def _check(self, points: Points) -> None:
         """Refuse bad settings, or a measure that does not suit the method."""
@@ -43,10 +43,10 @@ class Clusterer(Described, ClusterMixin, MeasureEstimator):
         """The probability of each label, of which none is -1."""
         raise NotImplementedError
 
-    def _fit_points(self, docs: Any) -> Points:
+    def _fit_points(self, docs: Any, labels: np.ndarray | None = None) -> Points:
         for name in ("profiles_", "scores_"):
-            vars(self).pop(name, None)  # they describe the earlier clusters
-        return super()._fit_points(docs)
+            self.__dict__.pop(name, None)  # they describe the earlier clusters
+        return super()._fit_points(docs, labels)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         points = self._fit_points(X)

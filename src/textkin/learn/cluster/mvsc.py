@@ -120,7 +120,7 @@ class MVSC(Clusterer):
 
         def choose(span: tuple[int, int]) -> np.ndarray:
             # The new document counts among all the rows, both before it joins a cluster and after.
-            dots, n = (rows[slice(*span)] @ by_term).toarray(), sizes.sum() + 1
+            dots, n = (rows[slice(*span)] @ by_term).toarray(), int(sizes.sum()) + 1
             own = dots.sum(axis=1, keepdims=True) + 1
             before = criterion_parts(criterion, square, overlap + dots, sizes, n, self.alpha)
             after = criterion_parts(

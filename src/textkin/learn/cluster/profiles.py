@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -46,7 +46,7 @@ class Described:
     scores_: np.ndarray
     profiles_: Profiles
 
-    stored = ("labels_", "scores_", "profiles_")
+    stored: ClassVar[tuple[str, ...]] = ("labels_", "scores_", "profiles_")
 
     @property
     def names_(self) -> list[str]:

@@ -96,7 +96,7 @@ class EnsembleClusterer(Described):
         )
         self.labels_, self.scores_ = labels, assign.similarities(encoded.rows, labels, centres)
         self.profiles_ = describe_clusters(
-            docs, labels, representation.terms and representation.terms.rules, self.scores_
+            docs, labels, getattr(representation.terms, "rules", None), self.scores_
         )
         if not representation.terms:
             self.n_features_in_ = representation.n_inputs

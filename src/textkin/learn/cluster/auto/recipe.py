@@ -9,7 +9,6 @@ import scipy.sparse as sp
 from textkin.learn.cluster.auto import assign
 from textkin.learn.cluster.auto.ensemble import Objective, consensus, pick_n_clusters
 from textkin.learn.cluster.auto.representation import Encoded, Representation
-from textkin.learn.cluster.auto.themes import FEWEST_DOCUMENTS
 from textkin.learn.cluster.sequential import row_kinds
 from textkin.text.inputs import as_texts, is_text
 from textkin.text.language import WordSettings
@@ -58,7 +57,7 @@ def find_clusters(
     if not len(picked):
         return place(rows, _with_outliers_apart(rows, np.zeros(n, np.int64), kinds, k - 1))
     sample = rows[picked]
-    words = representation.words(sample) if len(picked) >= FEWEST_DOCUMENTS else None
+    words = representation.words(sample)
     most = _MOST_REPEATS - (words is not None)  # term vectors add more than a last round, in about its time
     repeats = int(np.clip(_REPEAT_BUDGET // (objectives[0].rows.nnz * k), 1, most))
     labels, weights = place(sample, consensus(objectives, words, k, repeats, rng, n_jobs))

@@ -11,6 +11,7 @@ from textkin.engine.rows import with_values
 from textkin.errors import InputError, option
 from textkin.learn.cluster.auto.assign import evidence, scaled
 from textkin.learn.cluster.auto.ensemble import Objective
+from textkin.learn.cluster.auto.themes import FEWEST_DOCUMENTS, FEWEST_TERMS
 from textkin.learn.cluster.sequential import cosine
 from textkin.text.inputs import is_text
 from textkin.text.language import WordSettings
@@ -100,9 +101,10 @@ class Representation:
         return rows if vectors is None else scaled(sp.hstack([rows, scaled(vectors)], "csr"))
 
     def words(self, rows: sp.csr_array) -> sp.csr_array | None:
-        """The part of these rows that is terms. Signed or dense features are not."""
+        """The terms of these rows, if `Themes` can be learned from them. Signed or dense features are no terms."""
         rows = rows[:, : self.n_inputs] if self.embedder else rows
-        return None if self.is_signed or _is_dense(rows) else rows
+        is_enough = rows.shape[0] >= FEWEST_DOCUMENTS and rows.nnz >= FEWEST_TERMS * rows.shape[0]
+        return rows if is_enough and not self.is_signed and not _is_dense(rows) else None
 
     def weights(self, totals: sp.csr_array) -> sp.csr_array:
         """From each cluster's sum of rows, the weights that score a row against it."""

@@ -16,6 +16,7 @@ from textkin.measures.term_vectors import fit_term_vectors
 from textkin.runtime.threads import single_threaded_blas, spans
 
 FEWEST_DOCUMENTS = 300  # a smaller graph has no borders to find
+FEWEST_TERMS = 8  # a document, on average. On shorter texts another round of runs does more
 
 _TEMPERATURE, _PASSES = 0.3, 3
 _GRAPH_DOCUMENTS, _N_LINKS, _N_STEPS = 3_000, 7, 48
