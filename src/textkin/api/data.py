@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from textkin import distributed
+from textkin.api.index import Index, Where
 from textkin.corpus import Corpus, read
 from textkin.corpus.destination import PathLike
 from textkin.corpus.sources import paths_of
 from textkin.errors import InputError, option
+from textkin.store.index_file import FORMAT as INDEX_FORMAT
 from textkin.text.inputs import is_text
 from textkin.text.language import WordSettings
 
@@ -63,8 +65,20 @@ def word_settings(language: str | None, ignore: str | Sequence[str], vectorizer:
     return words
 
 
-def read_on(workers: Workers | None, data: Any, **reading: Unpack[Reading]) -> Any:
+def index_in(data: Any, where: Where = None, jobs: int | None = None) -> Index | None:
+    """The index that `data` is or names, if any. Only an index takes `where`."""
+    is_path = isinstance(data, str | os.PathLike)
+    if is_path and INDEX_FORMAT.is_at(os.path.expanduser(data)):
+        return Index(data, jobs=jobs)
+    if where and not isinstance(data, Index):
+        raise InputError(f"{option('where')} filters an index, and what is searched here is none")
+    return data if isinstance(data, Index) else None
+
+
+def read_on(workers: Workers | None, data: Any, where: Where = None, **reading: Unpack[Reading]) -> Any:
     """A `Corpus` or, for a folder of Parquet files that only the workers read, what stands in for one."""
+    if (index := index_in(data, where)) is not None:
+        return index.read(where)
     if workers is not None:
         if isinstance(data, distributed.ParquetFolder):
             return data.open_on(workers)

@@ -17,7 +17,8 @@ from textkin.errors import InputError, option
 from textkin.learn.cluster.stream import Answer, StreamClusterer
 from textkin.runtime.settings import check_number
 from textkin.runtime.threads import thread_count
-from textkin.store.stream_state import explaining, open_state
+from textkin.store.database import explaining
+from textkin.store.stream_state import open_state
 from textkin.text.language import WordSettings
 
 if TYPE_CHECKING:

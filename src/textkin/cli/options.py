@@ -12,6 +12,7 @@ import click
 _FLAGS = {
     **dict.fromkeys(["k", "n_clusters"], "-k"),
     "client": "--scheduler",
+    "columns": "--column",
     "folder": "-o FOLDER/",
     "learners": "--learner",
     "measures": "--measure",
@@ -72,6 +73,26 @@ scheduler = click.option(
     metavar="ADDRESS",
     callback=_quiet_dask,
     help="Run on this Dask cluster, such as tcp://HOST:8786.",
+)
+
+
+def _conditions(
+    context: click.Context, _: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]] | None:
+    conditions: dict[str, list[str]] = {}
+    for column, equals, value in (condition.partition("=") for condition in given):
+        if not equals:
+            raise click.BadParameter(f"{column!r} is not of the form COLUMN=VALUE")
+        conditions.setdefault(column.strip().casefold(), []).append(value)
+    return conditions or None
+
+
+where = click.option(
+    "--where",
+    multiple=True,
+    metavar="COLUMN=VALUE",
+    callback=_conditions,
+    help="Search only these documents of an index; repeatable.",
 )
 
 

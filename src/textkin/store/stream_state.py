@@ -1,71 +1,37 @@
 """A stream's documents and answers, in a SQLite file."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from textkin.corpus.destination import PathLike, check_destination
-from textkin.errors import InputError
+from textkin.corpus.destination import PathLike
 from textkin.learn.cluster.stream import Answer, Arrival
+from textkin.store.database import Format, explaining
 
-VERSION = 2
-"""Format 2 has the tables of format 1. A state's version is also that of its word rules, so it never changes."""
-
-_SIGNATURE, _APPLICATION = b"SQLite format 3\0", b"tkst"
-_APPLICATION_AT = 68
-_SCHEMA = (
-    "CREATE TABLE settings (json TEXT NOT NULL)",
-    "CREATE TABLE answers (id TEXT PRIMARY KEY, digest BLOB NOT NULL, cluster INTEGER NOT NULL, score REAL,"
-    " new INTEGER NOT NULL) WITHOUT ROWID",
-    "CREATE INDEX answers_by_digest ON answers (digest)",
-    "CREATE TABLE members (arrival INTEGER PRIMARY KEY, cluster INTEGER NOT NULL,"
-    " close_pairs INTEGER NOT NULL, text TEXT NOT NULL)",
-    f"PRAGMA application_id = {int.from_bytes(_APPLICATION)}",
-    f"PRAGMA user_version = {VERSION}",
+FORMAT = Format(
+    "a stream's state",
+    b"tkst",
+    2,
+    (
+        "CREATE TABLE settings (json TEXT NOT NULL)",
+        "CREATE TABLE answers (id TEXT PRIMARY KEY, digest BLOB NOT NULL, cluster INTEGER NOT NULL, score REAL,"
+        " new INTEGER NOT NULL) WITHOUT ROWID",
+        "CREATE INDEX answers_by_digest ON answers (digest)",
+        "CREATE TABLE members (arrival INTEGER PRIMARY KEY, cluster INTEGER NOT NULL,"
+        " close_pairs INTEGER NOT NULL, text TEXT NOT NULL)",
+    ),
 )
+"""Format 2 has the tables of format 1. A state's version is also that of its word rules, so it never changes."""
 
 
 @contextmanager
 def open_state(path: PathLike, settings: dict[str, Any]) -> Iterator[State]:
     """Lock the state, after creating it if the file is absent or empty. `settings` apply until its first answer."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise InputError(f"{path} is not a regular file; name a file to keep the stream's state in")
-    check_destination(path)
-    try:
-        _refuse_foreign(path)
-        # An absolute path is never taken for a URI or for ":memory:".
-        connection = sqlite3.connect(
-            os.path.realpath(path), timeout=0, isolation_level=None, check_same_thread=False
-        )
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(f"cannot open {path}: {getattr(error, 'strerror', error)}") from error
-    with closing(connection), explaining(path):
+    advice = "name a new file as STATE, and give the documents after it or on standard input"
+    with closing(FORMAT.connect(path, 0, advice)) as connection, explaining(path):
         yield State(connection, path, settings)
-
-
-@contextmanager
-def explaining(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
-            raise InputError(f"{path} is in use by another process; a stream takes one writer") from None
-        raise InputError(f"cannot use the state in {path}: {error}") from error
-
-
-def _refuse_foreign(path: PathLike) -> None:
-    """By its first bytes, since SQLite may write to a database merely by opening it."""
-    if os.path.exists(path):
-        with open(path, "rb") as file:
-            head = file.read(_APPLICATION_AT + len(_APPLICATION))
-        if head and not (head.startswith(_SIGNATURE) and head[_APPLICATION_AT:] == _APPLICATION):
-            raise InputError(
-                f"{path} is not a stream's state, and was left as it is; name a new file as STATE, "
-                "and give the documents after it or on standard input"
-            )
 
 
 class State:
@@ -74,16 +40,9 @@ class State:
         self._run("PRAGMA locking_mode = EXCLUSIVE")  # held until the process ends, however it ends
         with connection:
             self._run("BEGIN EXCLUSIVE")
-            (version,) = self._run("PRAGMA user_version").fetchone()
-            if version > VERSION:
-                raise InputError(
-                    f"{path} has format version {version}, and this textkin reads up to {VERSION}; "
-                    "upgrade textkin"
-                )
-            self.version = version or VERSION
-            if not version:
-                for statement in _SCHEMA:
-                    self._run(statement)
+            if not FORMAT.version_of(connection, path):
+                FORMAT.create(connection)
+            self.version = FORMAT.version_of(connection, path)
             if not self._run("SELECT 1 FROM answers").fetchone():  # a false start binds nobody
                 self._run("REPLACE INTO settings (rowid, json) VALUES (1, ?)", [json.dumps(settings)])
         # Only now, so that the main file's first bytes always say whose it is.
