@@ -17,6 +17,9 @@ log = logging.getLogger("textkin")
 
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
+_LISTED = re.compile(
+    r"(full|vendor|supplier|company|customer|client|product|item|organi[sz]ation|address|city|country)?(name)?"
+)
 
 type Row = Sequence[str | None]
 
@@ -64,6 +67,8 @@ def _best_header(rows: list[list[str]], wanted: Sequence[str]) -> int | None:
     best = max(range(len(known)), key=lambda position: (known[position], min(filled[position], usual)))
     if max(filled) == 1 and (rows[best] == ["text"] or (known[best] and _heads_one_column(rows, best))):
         return best
+    if max(filled) == 1 and _heads_names(rows) and not _numbers(wanted):
+        return 0
     # Further down, "Question" and "Feedback" could be values.
     is_wanted = known[best] > known_names(rows[best], ())
     if known[best] >= 2 and (best <= first_full or is_wanted or _are_names(rows[best])):
@@ -89,6 +94,17 @@ def _heads_one_column(rows: list[list[str]], position: int) -> bool:
     """A familiar name under a title or two, and over longer texts."""
     texts = ["".join(row) for row in rows[position + 1 :]]
     return position < 4 and bool(texts) and all(len(text) > len("".join(rows[position])) for text in texts)
+
+
+def _heads_names(rows: list[list[str]]) -> bool:
+    """A lone column's first cell says what is listed, or is one word without capitals over names that have them."""
+    name, *values = map("".join, rows)
+    if not values or name in values:
+        return False
+    is_plain = (
+        name.islower() and name.isidentifier() and sum(v != v.lower() for v in values) >= 0.9 * len(values)
+    )
+    return bool(name_key(name) and _LISTED.fullmatch(name_key(name))) or (is_plain and len(values) >= 4)
 
 
 def _numbers(wanted: Sequence[str]) -> list[int]:
