@@ -45,7 +45,7 @@ PAIRS = {
     f"measures {OLD} --measure dice": lambda: tk.metric_axioms(OLD, measure="dice"),
 }
 # Where the command's result is no table file, it has a test of its own below.
-OTHERS = {"train", "stream"}
+OTHERS = {"train", "stream", "index"}
 
 
 def run(command, **options):
@@ -83,6 +83,16 @@ def test_train_writes_the_same_model_and_score():
     assert Path("twin.textkin").read_bytes() == Path("router.textkin").read_bytes()
 
 
+def test_index_writes_the_same_collection():
+    run(f"index add command.index {OLD} --column queue")
+    run("index remove command.index 00002")
+    with tk.Index("twin.index") as twin, tk.Index("command.index") as command:
+        twin.add(OLD, columns="queue")
+        twin.remove("00002")
+        assert_frame_equal(twin.read().columns, command.read().columns)
+        assert json.loads(run("index info command.index")) == command.info()
+
+
 def test_stream_gives_the_same_answers():
     table = tk.read(OLD).columns
     lines = run("stream command.state --text body", input=table.write_ndjson()).splitlines()
@@ -91,7 +101,7 @@ def test_stream_gives_the_same_answers():
     assert answers.to_dicts() == list(map(json.loads, lines))
 
 
-@pytest.mark.parametrize("name", sorted(main.commands.keys() - {"compare", "explain", "measures"}))
+@pytest.mark.parametrize("name", sorted(main.commands.keys() - {"compare", "explain", "index", "measures"}))
 def test_options_have_the_twins_names_and_defaults(name):
     twins = [tk.Stream, tk.Stream.add] if name == "stream" else [getattr(tk, name)]
     arguments = {

@@ -218,7 +218,7 @@ def test_a_cut_or_foreign_file(index, path):
     path.write_bytes(path.read_bytes()[:50_000])
     with pytest.raises(tk.InputError, match="malformed"):
         tk.similar(path, query="refund")
-    path.write_text("id,text\n1,hello\n")
+    (path := path.with_name("table")).write_text("id,text\n1,hello\n")
     with pytest.raises(tk.InputError, match="not a textkin index, and was left as it is"):
         tk.Index(path)
     assert path.read_text() == "id,text\n1,hello\n"

@@ -131,6 +131,8 @@ class Study(Ranking):
             targets.decode(targets.codes) if targets and winner.trial.learner.task == "classify" else None
         )
         model = in_shell(winner.trial.build(winner.settings, self.plan.options)).fit(self.data.docs, labels)
+        if hasattr(model, "describe"):
+            model.describe(self.data.docs)
         remember_input(model, self._text_columns, self._ids or list(map(str, self.data.rows)))
         return model
 

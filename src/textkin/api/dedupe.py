@@ -9,8 +9,9 @@ import polars as pl
 import scipy.sparse as sp
 
 from textkin import corpus as tables
-from textkin.api.data import Reading, word_settings
-from textkin.corpus import Corpus, Data, read
+from textkin.api.data import Reading, read_on, word_settings
+from textkin.api.index import Index, Where
+from textkin.corpus import Corpus, Data
 from textkin.corpus.cells import as_text
 from textkin.errors import InputError, option
 from textkin.measures.base import Measure
@@ -28,8 +29,9 @@ log = logging.getLogger("textkin")
 def dedupe(
     data: Data,
     *,
-    to: Data | None = None,
+    to: Data | Index | None = None,
     within: str | Sequence[str] = (),
+    where: Where = None,
     drop: bool = False,
     threshold: float | None = None,
     measure: str | Measure | None = None,
@@ -62,10 +64,12 @@ def dedupe(
     measure, words = None if measure is None else resolve_measure(measure), word_settings(language, ignore)
     if jobs is not None:
         thread_count(jobs)
-    corpus = searched = read(data, **reading)
+    corpus = searched = read_on(None, data, where if to is None else None, **reading)
     if to is not None:
         to_text, to_id = to_text or reading.get("text"), to_id or reading.get("id")
-        searched = read(to, text=to_text, id=to_id, sheet=to_sheet, encoding=reading.get("encoding"))
+        searched = read_on(
+            None, to, where, text=to_text, id=to_id, sheet=to_sheet, encoding=reading.get("encoding")
+        )
     parts = [corpus] if to is None else [searched, corpus]
     docs, columns = _joined(parts), [within] if isinstance(within, str) else list(within or ())
     scope = Scope.of(sum(map(len, parts)), None if to is None else len(searched), _blocks(parts, columns))

@@ -83,7 +83,7 @@ class Index:
         thread_count(jobs)
         words, self.path, self._jobs = WordSettings(language, ignore), os.path.expanduser(path), jobs
         self._file = IndexFile(self.path)
-        self._close = weakref.finalize(self, self._file.close)
+        weakref.finalize(self, self._file.close)
         self._state: tuple[str, _Settings, SegmentSearch] | None = None
         self._vectors: dict[str, tuple[int, np.ndarray]] = {}
         with self._file.reading():
@@ -210,7 +210,7 @@ class Index:
         return matches, _as_corpus(documents, settings)
 
     def close(self) -> None:
-        self._close()
+        self._file.close()
 
     def __enter__(self) -> Self:
         return self

@@ -8,7 +8,8 @@ import polars as pl
 
 from textkin import corpus as tables
 from textkin import distributed
-from textkin.api.data import Reading, read_on, require_whole, word_settings, workers_for
+from textkin.api.data import Reading, index_in, read_on, require_whole, word_settings, workers_for
+from textkin.api.index import Index, Where
 from textkin.api.neighbors import nearest
 from textkin.corpus import Corpus, Data
 from textkin.corpus.cells import as_text
@@ -22,6 +23,7 @@ from textkin.measures.lookup import resolve_measure
 from textkin.measures.sentence_blend import SentenceBlend
 from textkin.runtime.settings import check_number, check_whole
 from textkin.search.matches import Matches
+from textkin.search.segment_search import is_on_counts
 from textkin.text.inputs import as_texts
 
 log = logging.getLogger("textkin")
@@ -32,13 +34,14 @@ _USUAL_K = 10
 
 
 def similar(
-    data: Data,
+    data: Data | Index,
     *,
-    to: Data | None = None,
+    to: Data | Index | None = None,
     query: str | Sequence[str] | None = None,
     k: int | None = None,
     threshold: float | None = None,
     measure: str | Measure | None = None,
+    where: Where = None,
     embed: bool = False,
     embed_model: PathLike | None = None,
     to_text: str | Sequence[str] | None = None,
@@ -62,6 +65,7 @@ def similar(
 
     The default `measure` is "learned" within `data`, and "learned-bm25" for `to` and `query`. Past
     MOST_PAIRS pairs of documents their `blend` is 0. `embed` or `embed_model` blends a sentence model in.
+    What is searched may be an `Index`, which `where` filters; the default is then "bm25".
 
     `client` does the work on a Dask cluster. Given a `folder`, its workers write the rows there as Parquet
     files, and the table returned has none.
@@ -75,7 +79,12 @@ def similar(
     if all(isinstance(source, str) and source == "-" for source in (data, to)):
         raise InputError("standard input can be read only once; name a file for one side")
     is_default, words = measure is None and not (embed or embed_model), word_settings(language, ignore)
-    measure = _choose_measure(measure, to is None and queries is None, embed, embed_model)
+    index, is_within = index_in(data if to is None else to, where, jobs), to is None and queries is None
+    if index is not None and words is not None:
+        raise InputError(f"an index has its own {option('language')} and {option('ignore')}")
+    measure = _choose_measure(
+        "bm25" if is_default and index is not None else measure, is_within, embed, embed_model
+    )
     if threshold is not None:
         threshold = check_number(f"the threshold for {measure}", threshold, *measure.bounds)
     k = check_whole("k", k) if k is not None else _USUAL_K if threshold is None else None
@@ -83,15 +92,21 @@ def similar(
         raise InputError(f"on a cluster, give {option('k')} along with {option('threshold')}")
 
     with workers_for(client, folder, data, to) as workers:
-        corpus = searched = read_on(workers, data, **reading)
-        if to is not None:
+        uses_postings = index is not None and not is_within and workers is None and is_on_counts(measure)
+        corpus: Any = (
+            None
+            if uses_postings and to is None
+            else read_on(workers, data, None if to is not None else where, **reading)
+        )
+        searched = corpus
+        if to is not None and not uses_postings:
             roles: Reading = {"text": to_text or reading.get("text"), "id": to_id or reading.get("id")}
             roles |= {"sheet": to_sheet, "encoding": reading.get("encoding")}
-            searched = read_on(workers, to, **roles)
-        require_whole("keep_columns", keep_columns, folder, corpus, searched)
+            searched = read_on(workers, to, where, **roles)
+        require_whole("keep_columns", keep_columns and workers is not None, folder, corpus, searched)
         ids = corpus.ids if queries is None else _query_ids(len(queries))
         asked = queries or (None if to is None else corpus.docs)
-        if is_default and len(ids) * len(searched) > MOST_PAIRS:
+        if is_default and index is None and len(ids) * len(searched) > MOST_PAIRS:
             advice = f"{option('measure', measure.name)} is slower, and finds related words too"
             measure.set_params(blend=0)
             log.info("With this many documents, only shared words count (%s); %s.", measure, advice)
@@ -99,7 +114,9 @@ def similar(
             log.info("Measure: %s.", measure)
         # Vectors that point apart are no match.
         least = 0.0 if threshold is None and measure.has_term_vectors else threshold
-        if k is None:
+        if index is not None and uses_postings:
+            matches, searched = index.matches(as_texts(asked), measure, k, least, where)
+        elif k is None:
             points = fit_points(searched, measure, words, jobs)
             placed = None if asked is None else points.space.encode(asked, keep_unseen=True)
             matches = Matches.within(points, placed, threshold or 0.0)

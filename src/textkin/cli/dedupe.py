@@ -36,6 +36,7 @@ from textkin.cli.console import is_for_screen, write_result
 @click.option(
     "--exact", is_flag=True, help="With --threshold or --measure, compare every pair in a large file."
 )
+@options.where
 @options.keep_columns
 @options.words
 @options.reading

@@ -33,8 +33,9 @@ from textkin.cli.console import is_for_screen, write_result
 @click.option(
     "--measure",
     metavar="NAME",
-    help="See `textkin measures`. Default: learned; with --to or --query, learned-bm25.",
+    help="See `textkin measures`. Default: learned; with --to or --query, learned-bm25; in an index, bm25.",
 )
+@options.where
 @options.embed
 @options.embed_model
 @click.option("--keep-columns", is_flag=True, help="Carry both documents' columns along.")

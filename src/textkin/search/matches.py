@@ -54,7 +54,7 @@ class Matches(NamedTuple):
         return pl.DataFrame(
             {
                 "id": pl.Series(ids).gather(self.queries),
-                "other_id": pl.Series(other_ids).gather(others),
+                "other_id": pl.Series(other_ids, dtype=pl.String).gather(others),
                 "rank": others * 0 + pl.Series(self.ranks),
                 "score": pl.Series(self.scores.round(6), nan_to_null=True),
             }

@@ -35,8 +35,8 @@ type Vocabulary = tuple[Spans, np.ndarray]
 
 def is_on_counts(measure: Measure) -> bool:
     """Whether the measure's rows can be made from an index's counts."""
-    usual = measure.takes_rows and isinstance(model := measure.representation(None), TermModel)
-    return usual and model == TermModel(model.weighting, model.norm, "auto", "auto")
+    model = measure.representation(None) if measure.takes_rows else None
+    return isinstance(model, TermModel) and model == TermModel(model.weighting, model.norm, "auto", "auto")
 
 
 @dataclass(eq=False)

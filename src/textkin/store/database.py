@@ -61,7 +61,7 @@ class Format:
                 # An absolute path is never taken for a URI or for ":memory:".
                 real = os.path.realpath(path)
                 connection = sqlite3.connect(
-                    real, timeout, isolation_level=None, check_same_thread=False, factory=_Connection
+                    real, timeout=timeout, isolation_level=None, check_same_thread=False, factory=_Connection
                 )
                 connection.path, connection.application = real, self.application
                 _connections.add(connection)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, ndtr
+import scipy  # its submodules load on first use
 
 type Layer = Callable[[np.ndarray], np.ndarray]
 
@@ -39,9 +39,9 @@ _ACTIVATIONS: dict[str, Layer] = {
     "Identity": lambda x: x,
     "Tanh": np.tanh,
     "ReLU": lambda x: np.maximum(x, 0),
-    "GELU": lambda x: x * ndtr(x),
-    "Sigmoid": expit,
-    "SiLU": lambda x: x * expit(x),
+    "GELU": lambda x: x * scipy.special.ndtr(x),
+    "Sigmoid": lambda x: scipy.special.expit(x),
+    "SiLU": lambda x: x * scipy.special.expit(x),
 }
 
 
