@@ -203,12 +203,15 @@ def test_webkb_is_accurate_and_calibrated(shared_data):
     assert model.predict_proba(test["text"]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.015)
 
 
-def test_an_embedding_knows_words_that_training_never_used(tmp_path):
+@pytest.mark.parametrize("n_labelled", [60, 30])
+def test_an_embedding_knows_words_that_training_never_used(tmp_path, n_labelled):
     try:
         tk.measures.Embedding().download()
     except tk.InputError as error:
         pytest.skip(str(error))
-    tk.save(tk.AutoClassifier(embed=True).fit(*tickets(60, filler=2)), tmp_path / "model.textkin")
+    texts, labels = tickets(60, filler=2)
+    labels[n_labelled:] = [None] * (60 - n_labelled)
+    tk.save(tk.AutoClassifier(embed=True).fit(texts, labels), tmp_path / "model.textkin")
     model = tk.load(tmp_path / "model.textkin")
     docs = ["billed twice, want money back", "cannot sign in", "package never shipped", ""]
     assert model.is_blank(docs).tolist() == [False, False, False, True]

@@ -114,7 +114,7 @@ def test_each_part_is_scored_by_naive_bayes_on_the_others():
     )
 
 
-def test_the_blend_keeps_up_with_complement_bayes_on_new_subjects(shared_data):
+def test_the_blend_keeps_up_with_complement_bayes_on_new_subjects(shared_data, tmp_path):
     """Each snippet opens with its subreddit, which gives the class away. The last of each class is new."""
     classes = [
         ["archlinux", "networking", "sysadmin", "SQL", "htpc", "vmware", "excel", "techsupport"],
@@ -137,7 +137,8 @@ def test_the_blend_keeps_up_with_complement_bayes_on_new_subjects(shared_data):
 
     (texts, labels), (new, truth) = snippets(slice(-1)), snippets(slice(-1, None))
     model, weights = tk.AutoClassifier().fit(texts, labels), TfidfVectorizer().fit(texts)
-    accuracy = model.score(new, truth)
+    tk.save(model, tmp_path / "model")
+    accuracy = tk.load(tmp_path / "model").score(new, truth)
     assert (
         accuracy
         > ComplementNB().fit(weights.transform(texts), labels).score(weights.transform(new), truth) - 0.02
