@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class BlendClassifier(ProbabilisticClassifier):
 
     takes_multilabel = True
 
-    stored = (
+    stored: ClassVar[tuple[Any, ...]] = (
         "ensemble_",
         "validation_proba_",
         "from_text_",
