@@ -252,14 +252,14 @@ def test_the_commands(path):
         return result.stdout
 
     run("index", "add", path, EXAMPLES / "tickets.csv", "--keep-columns")
-    run("index", "remove", path, "00001", "00002")
+    run("index", "remove", path, "00005", "00006")
     assert '"documents": 88' in run("index", "info", path)
     found = pl.read_csv(
         run("similar", path, "--query", "order", "--where", "queue=shipping", "--keep-columns").encode()
     )
     assert set(found["other_queue"]) == {"shipping"}
     marked = pl.read_csv(run("dedupe", EXAMPLES / "tickets.csv", "--to", path).encode(), infer_schema=False)
-    assert marked["duplicate_of"].is_null().arg_true().to_list() == [0, 1]
+    assert marked["duplicate_of"].is_null().arg_true().to_list() == [4, 5]
 
 
 def test_the_manuals_web_handler(index, path, monkeypatch):
