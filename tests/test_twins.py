@@ -27,6 +27,9 @@ PAIRS = {
     f"similar {OLD} --query refund --query parcel": lambda: tk.similar(OLD, query=["refund", "parcel"]),
     f"dedupe {OLD}": lambda: tk.dedupe(OLD),
     f"dedupe {NEW} --to {OLD} --drop": lambda: tk.dedupe(NEW, to=OLD, drop=True),
+    "match payees.csv --to suppliers.csv --one-to-one --precision 0.9 --keep-columns": lambda: tk.match(
+        "payees.csv", "suppliers.csv", one_to_one=True, precision=0.9, keep_columns=True
+    ),
     f"explain {OLD} 00003 00051 --ignore password": lambda: (
         tk.explain(OLD, "00003", "00051", ignore="password").table
     ),

@@ -20,6 +20,7 @@ from .api.compare import compare as compare
 from .api.dedupe import dedupe as dedupe
 from .api.explain import explain as explain
 from .api.index import Index as Index
+from .api.match import match as match
 from .api.models import load as load
 from .api.neighbors import nearest as nearest
 from .api.neighbors import pairs as pairs

@@ -19,6 +19,7 @@ COMMANDS = [
     "similar data.csv",
     "similar data.csv --measure smtp --query cat",
     "dedupe data.csv",
+    "match data.csv --to data.csv",
     "explain data.csv 1 2",
     "cluster data.csv -k 3",
     "cluster data.csv -k 3 --save clusters.textkin",

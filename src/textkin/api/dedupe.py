@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from textkin import corpus as tables
 from textkin.api.data import Reading, read_on, word_settings
 from textkin.api.index import Index, Where
+from textkin.api.reference import blocks_of, check_sides, or_null, read_reference
 from textkin.corpus import Corpus, Data
-from textkin.corpus.cells import as_text
 from textkin.errors import InputError, option
 from textkin.measures.base import Measure
 from textkin.measures.lookup import resolve_measure
@@ -20,7 +20,7 @@ from textkin.runtime.threads import thread_count
 from textkin.search.differences import differences
 from textkin.search.duplicates import duplicates_by_score
 from textkin.search.repeats import find_repeats
-from textkin.search.scope import Scope, first_equal
+from textkin.search.scope import Scope
 from textkin.text.language import WordRules, WordSettings
 
 log = logging.getLogger("textkin")
@@ -56,23 +56,16 @@ def dedupe(
     Only rows that agree in the columns `within` are compared. `drop` returns the input's own columns, without
     the duplicates. `show_text` adds `text` to the rows that have an answer.
     """
-    if to is None and (to_text or to_id or to_sheet):
-        described = f"{option('to_text')}, {option('to_id')} and {option('to_sheet')}"
-        raise InputError(f"{described} describe the file after {option('to')}, which is missing")
-    if all(isinstance(source, str) and source == "-" for source in (data, to)):
-        raise InputError("standard input can be read only once; name a file for one side")
+    check_sides(data, to, to_text, to_id, to_sheet)
     measure, words = None if measure is None else resolve_measure(measure), word_settings(language, ignore)
     if jobs is not None:
         thread_count(jobs)
     corpus = searched = read_on(None, data, where if to is None else None, **reading)
     if to is not None:
-        to_text, to_id = to_text or reading.get("text"), to_id or reading.get("id")
-        searched = read_on(
-            None, to, where, text=to_text, id=to_id, sheet=to_sheet, encoding=reading.get("encoding")
-        )
+        searched = read_reference(None, to, where, to_text, to_id, to_sheet, reading)
     parts = [corpus] if to is None else [searched, corpus]
-    docs, columns = _joined(parts), [within] if isinstance(within, str) else list(within or ())
-    scope = Scope.of(sum(map(len, parts)), None if to is None else len(searched), _blocks(parts, columns))
+    docs = _joined(parts)
+    scope = Scope.of(sum(map(len, parts)), None if to is None else len(searched), blocks_of(parts, within))
 
     targets, scores, near = _answers(docs, scope, threshold, measure, exact, words, jobs)
     n_duplicates, n_near = (f"{np.count_nonzero(rows >= 0):,}" for rows in (targets, near))
@@ -88,9 +81,9 @@ def dedupe(
     table = pl.DataFrame(
         {
             "id": pl.Series(corpus.ids, dtype=pl.String),
-            "duplicate_of": ids.gather(pl.Series(targets).replace(-1, None)),
+            "duplicate_of": ids.gather(or_null(targets)),
             "score": pl.Series(scores.round(6), nan_to_null=True),
-            "near_copy_of": ids.gather(pl.Series(near).replace(-1, None)),
+            "near_copy_of": ids.gather(or_null(near)),
             "difference": _filled(len(corpus), rows, [difference.words for difference in found]),
         }
     )
@@ -133,20 +126,7 @@ def _joined(parts: list[Corpus]) -> Any:
     return parts[0].docs if len(parts) == 1 else sp.vstack([sp.csr_array(part.docs) for part in parts], "csr")
 
 
-def _blocks(parts: list[Corpus], columns: list[str]) -> np.ndarray | None:
-    """A number for each row, shared by those that agree in the columns. A blank agrees with nothing."""
-    if not columns:
-        return None
-    cells = [pl.concat([as_text(part.column(name)) for part in parts]).str.strip_chars() for name in columns]
-    keys = list(zip(*cells, strict=True))
-    if n_blank := sum(not all(key) for key in keys):
-        log.warning(
-            "Compared with nothing, being blank in %s: %s rows.", " or ".join(columns), f"{n_blank:,}"
-        )
-    return first_equal(key if all(key) else row for row, key in enumerate(keys))
-
-
 def _filled(size: int, rows: np.ndarray, values: list[str]) -> pl.Series:
     places = np.full(size, -1)
     places[rows] = np.arange(len(rows))
-    return pl.Series(values, dtype=pl.String).gather(pl.Series(places).replace(-1, None))
+    return pl.Series(values, dtype=pl.String).gather(or_null(places))

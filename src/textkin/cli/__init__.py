@@ -10,6 +10,7 @@ from textkin.cli.console import show_remarks
 from textkin.cli.dedupe import dedupe
 from textkin.cli.explain import explain
 from textkin.cli.index import index
+from textkin.cli.match import match
 from textkin.cli.measures import measures
 from textkin.cli.options import spell
 from textkin.cli.predict import predict
@@ -46,7 +47,7 @@ def main() -> None:
     """Find similar documents, classify and cluster them, and learn which measure suits them."""
 
 
-for command in (compare, similar, dedupe, explain, train, predict, cluster, stream, index, measures):
+for command in (compare, similar, dedupe, match, explain, train, predict, cluster, stream, index, measures):
     main.add_command(command)
 
 

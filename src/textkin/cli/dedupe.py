@@ -10,19 +10,8 @@ from textkin.cli.console import is_for_screen, write_result
 
 @click.command(cls=options.TableCommand)
 @options.data
-@click.option(
-    "--to",
-    multiple=True,
-    callback=options.as_data,
-    metavar="FILE",
-    help="Check DATA against this file alone.",
-)
-@click.option("--to-text", multiple=True, metavar="COLUMN", help="FILE's text column. Default: as --text.")
-@click.option("--to-id", metavar="COLUMN", help="FILE's id column. Default: as --id.")
-@click.option("--to-sheet", metavar="NAME", help="FILE's sheet.")
-@click.option(
-    "--within", multiple=True, metavar="COLUMN", help="Compare only rows that agree here; repeatable."
-)
+@options.reference("Check DATA against this file alone.")
+@options.within
 @click.option("--drop", is_flag=True, help="Write the input without its duplicates. Near copies stay.")
 @click.option(
     "--threshold",

@@ -105,6 +105,21 @@ def as_data(context: click.Context, _: click.Parameter, names: tuple[str, ...]) 
 
 data = click.argument("data", nargs=-1, required=True, callback=as_data)
 optional_data = click.argument("data", nargs=-1, callback=as_data)
+within = click.option(
+    "--within", multiple=True, metavar="COLUMN", help="Compare only rows that agree here; repeatable."
+)
+
+
+def reference(help: str, required: bool = False) -> Callable[..., Any]:
+    """--to, and the options that describe its file."""
+    return _together(
+        click.option("--to", multiple=True, required=required, callback=as_data, metavar="FILE", help=help),
+        click.option(
+            "--to-text", multiple=True, metavar="COLUMN", help="FILE's text column. Default: as --text."
+        ),
+        click.option("--to-id", metavar="COLUMN", help="FILE's id column. Default: as --id."),
+        click.option("--to-sheet", metavar="NAME", help="FILE's sheet."),
+    )
 
 
 class TableCommand(click.Command):
