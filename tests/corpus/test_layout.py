@@ -89,6 +89,11 @@ def test_footers_are_reported(read, names, footer):
         (("body", "label"), ["Total disaster", ""]),
         (("body", "label"), ["Downloaded from your site, and it does not start", ""]),
         (("body", "label"), ["Feedback", "question"]),
+        (("body", "label"), ["Downloaded from: the app store, and it crashes", ""]),
+        (("id", "body", "label"), ["TMP-7", "12345", ""]),
+        (("id", "body"), ["new", "👍"]),
+        (("channel", "body"), ["United Arab Emirates", ""]),
+        (("channel", "body"), ["Juan de la Cruz", "10/10"]),
     ],
 )
 def test_an_odd_last_row_is_still_data(read, names, last):
@@ -165,9 +170,33 @@ def test_an_odd_first_row_is_still_data(read, first):
     assert len(read([*rows("id", "body", "label", stop=0), first, *rows("id", "body", "label")[1:]])) == 7
 
 
-def test_a_row_of_units_is_reported(read):
-    corpus = read([["body", "cost"], ["", "EUR"], *([text, 5] for text in TEXTS)])
-    assert (corpus.texts, len(corpus.skipped)) == (TEXTS, 1)
+@pytest.mark.parametrize(
+    "first",
+    [["Why is it late?", "Prefer not to say", "Don't know"], ["Help", "No date", 5], ["", "N/A", ""]],
+)
+def test_words_over_numbers_are_still_data(read, first):
+    corpus = read([["Q1", "age", "income"], first, *([text, 30, 1000] for text in TEXTS)], text="Q1")
+    assert (corpus.texts, corpus.skipped) == ([first[0], *TEXTS], [])
+
+
+@pytest.mark.parametrize("under", [["Start Date", "Your view"], ["Startdatum", "Was lief schief?"]])
+def test_a_survey_with_two_header_rows(read, under):
+    assert read([["StartDate", "Q1"], under, *(["2024-01-05", text] for text in TEXTS)]).texts == TEXTS
+
+
+def test_a_text_that_reads_like_a_total_is_one_only_at_the_end(read):
+    names = ["Shell Oil", "Total", "Printed on 3 March 2024", "Exxon Mobil"]
+    corpus = read([["text", "amount"], *zip(names, [3, 5, "", 4], strict=True), ["Total", 12]])
+    assert (corpus.texts, len(corpus.skipped)) == (names, 1)
+
+
+def test_years_as_names(read):
+    assert read([["text", 2023, 2024], *([text, 1, 2] for text in TEXTS)]).texts == TEXTS
+
+
+def test_single_quotes_around_every_cell(save, both_parsers):
+    lines = "'id','text','label'\n'1','Hello, it broke','a'\n'2','Late, again, sadly','b'\n"
+    assert tk.read(save("t.csv", lines)).texts == ["Hello, it broke", "Late, again, sadly"]
 
 
 def test_single_quotes_around_some_cells(save, both_parsers):

@@ -49,7 +49,10 @@ def read_delimited(file: IO[bytes], request: Request, is_table: bool) -> Table:
     if _has_single_quotes(head[:_QUOTE_EVIDENCE], separator):
         log.info("Took ' as the quote around cells.")
         swapped = spool.enter_context(spool.file(block.translate(_SWAP) for block in byte_blocks(file)))
-        table = _read_rows(swapped, _head(peek(swapped, _SAMPLE_BYTES + 1)), separator, request)
+        head = _head(peek(swapped, _SAMPLE_BYTES + 1))
+        if separator == NO_SEPARATOR:
+            separator = _find_separator(head, wanted, is_table) or separator
+        table = _read_rows(swapped, head, separator, request)
         table.rows = table.rows.map(_with_quotes_swapped)
         return table
     return _read_rows(file, head, separator, request)

@@ -126,7 +126,8 @@ def _heads(row: list[str], below: list[list[str]], is_known: bool) -> bool:
         if name in values or len(name) > 300:
             return False
         if all(map(is_code, values)):
-            if is_code(name) and _shape(name) in map(_shape, values):
+            # Beside the name "text", a number is a year or a question.
+            if is_code(name) and _shape(name) in map(_shape, values) and "text" not in row:
                 return False
             differs = True
         # Where every value has been seen before, one never seen again is a name.

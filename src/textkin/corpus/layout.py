@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import polars as pl
@@ -29,12 +29,13 @@ log = logging.getLogger("textkin")
 
 type NumberedRow = tuple[int, list[Any]]
 
-_LETTER = re.compile(r"[^\W\d_]")
-_ID_CAPTION = re.compile(r"(?i)[^\W\d]+ (?:id|number|date)")
+_WORD = r".*[^\W\d_]{3}"
+_AMOUNT = re.compile(r"[-+$€£%\d\s.,:]*")
 _TOTAL = r"(?i:\s*(?:(?:grand |sub-?)?totals?|totale|totaal|summe|gesamt|итого|合计|合計)[\s\d:]*$)"
 _CREDIT = (
-    r"(?i:\W*(?:report )?(?:exported|generated|printed|downloaded) (?:by|on|at|from)(?::.*| .{0,40}\d{4}[\d\W]*)?$"
-    r"|page \d+ of \d+$)"
+    r"(?i:\W*(?:report )?(?:exported|generated|printed|downloaded) (?:by|on|at|from):?"
+    r"(?: .{0,40}\d{4}[\d\W]*(?:[ap]m|utc|gmt)?)?$|page \d+ of \d+$"
+    r"|confidential\b.{0,20}do not distribute\W*$|(?:copyright (?:\(c\)|©)|©) ?\d{4}.{0,60}$)"
 )
 
 
@@ -52,29 +53,33 @@ class Layout:
             self.width = Counter(map(len, rows[self.n_above :])).most_common(1)[0][0]
             self.skip(sample[: self.n_above], "it looks like a title")
         else:
-            self.n_above = position + 1 + _count_subheaders(rows[position + 1 :])
+            self.n_above = position + 1 + _count_subheaders(self.header or (), rows[position + 1 :])
             self.width = len(rows[position])
             self.skip(sample[position + 1 : self.n_above], "it is a further row of the header")
-            self._announce(*sample[position], has_titles=position > 0)
+            self._announce(*sample[position], n_titles=position)
         self.columns = list(range(self.width))  # Where the cells under the latest header go.
         self._headers = {f"the header in {unit} {sample[position or 0][0]}": self.columns}
 
         body = [row for row in rows[self.n_above :] if is_blank(row[self.width :])]
         self.values = [_values(body, at) for at in self.columns]
         self.text = max(self.columns, key=lambda at: sum(map(_prose_length, self.values[at])))
-        self._stray = re.compile("|".join([_TOTAL, _CREDIT, *self._unlike_first_column()]))
+        firsts = _values(takewhile(lambda row: not self._is_header(row), body), 0)
+        self._starts_with_ids = self.text > 0 and 2 * len(set(filter(is_code, firsts))) > len(firsts)
+        self.undecided: list[NumberedRow] = []  # Texts such as "Total" are a footer only if no data follows.
         # Every row that is not data has a first filled cell that matches `suspect`, or one of `second_cells`.
         self.second_cells = [name for name in self.header or () if name]
         names = "|".join(re.escape(name.strip()) for name in self.second_cells[:20] if len(name) < 300)
-        self.suspect = self._stray.pattern + (rf'|(?i:[ "\ufeff]*(?:{names})[ "]*$)' if names else "")
+        self.suspect = "|".join([_TOTAL, _CREDIT, *[_WORD] * self._starts_with_ids])
+        self.suspect += rf'|(?i:[ "\ufeff]*(?:{names})[ "]*$)' if names else ""
         self._suspect = re.compile(self.suspect)
 
     def skip(self, rows: Iterable[NumberedRow], reason: str) -> None:
         self.skipped += [(f"{self.unit} {number}", reason) for number, _ in rows]
 
-    def _announce(self, number: int, header: Row, has_titles: bool) -> None:
-        if has_titles:
-            log.info("Took %s %d as the header and left out what is above it.", self.unit, number)
+    def _announce(self, number: int, header: Row, n_titles: int) -> None:
+        if n_titles:
+            above = "what is" if n_titles == 1 else f"the {n_titles} rows"
+            log.info("Took %s %d as the header and left out %s above it.", self.unit, number, above)
         elif {name_key(name or "") for name in header}.isdisjoint(
             [*CONVENTIONAL, *map(name_key, self.wanted)]
         ):
@@ -83,14 +88,6 @@ class Layout:
             log.info(
                 "Took %s %d as the header; if it is data, name a column as in %s.", self.unit, number, denial
             )
-
-    def _unlike_first_column(self) -> list[str]:
-        """Words under numbers, or a sentence under ids and labels."""
-        values = self.values[0]
-        if not self.text or 2 * sum(len(value.split()) < 3 for value in values) <= len(values):
-            return []
-        are_numbers = 2 * sum(not _LETTER.search(value) for value in values) > len(values)
-        return [r".*[^\W\d_]{3}" if are_numbers else r"\s*\S+\s+\S+\s+\S"]
 
     def is_data(self, row: Sequence[Any]) -> bool:
         second = row[1] if len(row) > 1 else None
@@ -103,32 +100,43 @@ class Layout:
         return self.header is not None and is_header_again(list(map(cell_text, row)), self.header)
 
     def _is_stray(self, row: Sequence[Any]) -> bool:
-        """A total, a footer or a joined export's title: its first cell is out of place, and it has no text."""
+        """A total, a footer or a joined export's title: it reads like one, or has words in place of an id."""
         first, *others = [cell for cell in row if cell is not None] or [None]
         if self.width == 1 or not isinstance(first, str):
             return False
         if re.match(_CREDIT, first):
-            return len(others) + 1 < self.width
-        is_total = re.match(_TOTAL, first)
-        is_odd = is_total or (row[0] is not None and self._stray.match(first))
-        if is_total and self.text in self.columns[1 : len(row)] and row[0] is not None:
-            others = [row[self.columns.index(self.text)]]
-        return bool(is_odd) and not any(isinstance(cell, str) and _LETTER.search(cell) for cell in others)
+            return len(others) + 1 < self.width or first.lower().startswith(("copyright", "©"))
+        if re.match(_TOTAL, first):
+            if self.text in self.columns[1 : len(row)] and row[0] is not None:
+                others = [row[self.columns.index(self.text)]]
+        elif not (self._starts_with_ids and row[0] and re.match(_WORD, first)) or is_code(first):
+            return False
+        return all(_AMOUNT.fullmatch(cell) for cell in others if isinstance(cell, str))
 
     def sections(self, rows: Iterable[NumberedRow]) -> Iterator[list[NumberedRow]]:
         """Runs of data rows. While one is being handled, `columns` tells where its cells go."""
         run: list[NumberedRow] = []
         for numbered in rows:
             if self.is_data(row := numbered[1]):
+                if self.undecided and not is_blank(list(map(cell_text, row))):
+                    run += self.undecided
+                    self.undecided = []
                 run.append(numbered)
             elif self._is_header(row):
                 yield run
                 run = []
+                self._skip_footer()
                 self._follow(numbered[0], list(map(cell_text, row)))
                 self.skip([numbered], "it repeats the header")
             else:
-                self.skip([numbered], "it looks like a total, a footer or a title")
+                self.undecided.append(numbered)
+                if self.text:
+                    self._skip_footer()
         yield run
+
+    def _skip_footer(self) -> None:
+        self.skip(self.undecided, "it looks like a total, a footer or a title")
+        self.undecided = []
 
     def _follow(self, number: int, header: Row) -> None:
         """Exports that were joined end to end may each have other columns, in another order."""
@@ -145,6 +153,7 @@ class Layout:
 
     def table(self, rows: Pieces) -> Table:
         """From frames whose columns are called by their numbers in `columns`."""
+        self._skip_footer()
         numbers = [str(at) for at in range(len(self.header or self.columns))]
 
         def completed(frame: pl.DataFrame) -> pl.DataFrame:
@@ -183,28 +192,25 @@ def _count_titles(sample: Sequence[NumberedRow]) -> int:
     return 0
 
 
-def _count_subheaders(rows: Sequence[Row]) -> int:
-    """Survey tools put the questions, the answers' kinds or their own keys under the header, and others put units."""
+def _count_subheaders(header: Row, rows: Sequence[Row]) -> int:
+    """Survey tools put the questions, the answers' kinds or their own keys under the header."""
     for count, row in enumerate(rows[:3], 1):
         if any(cell and cell.startswith(('{"ImportId"', "Open-Ended Response")) for cell in row):
             return count
     if len(rows) < 4:
         return 0
-    cells = {at: name for at, cell in enumerate(rows[0]) if (name := (cell or "").strip())}
-    below = {at: _values(rows[1:], at) for at in cells}
-    if any(name in below[at] for at, name in cells.items()):
-        return 0
-    over_codes = {
-        at
-        for at, values in below.items()
-        if len(values) >= 3 and sum(map(is_code, values)) > 0.9 * len(values)
-    }
-    if any(is_code(cells[at]) for at in over_codes):
-        return 0
-    are_units = bool(cells) and over_codes == cells.keys() and 0 not in cells
-    # One odd id or "not known" proves nothing, unless it says what its column is.
-    phrases = {cells[at] for at in over_codes if " " in cells[at]}
-    return int(are_units or len(phrases) > 1 or any(_ID_CAPTION.fullmatch(phrase) for phrase in phrases))
+    n_questions = n_captions = 0
+    for at, (name, cell) in enumerate(zip(header, rows[0], strict=False)):
+        below = _values(rows[1:], at)
+        if not (name and cell):
+            continue
+        if below and all(map(is_code, below)) and not is_code(cell):
+            if name_key(cell) == name_key(name):
+                return 1
+            n_captions += at == 0
+        n_questions += bool(re.match(r"Q\d", name) and re.search("[?？؟]", cell))
+    # An answer may be a question, and an id may be odd, but hardly both in the first row.
+    return int(n_questions > 0 and n_questions + n_captions > 1)
 
 
 def grid_table(

@@ -78,7 +78,7 @@ class RowReader:
     def _read_tidy(self, data: bytes) -> pl.DataFrame | None:
         """The block as polars reads it, unless one of its rows needs a word said about it."""
         frame = _read_well_formed(data, self.separator, len(self.layout.columns))
-        if frame is None:
+        if frame is None or self.layout.undecided:
             return None
         # One query finds the few rows that need a closer look.
         first, second = pl.nth(0), pl.nth(min(1, frame.width - 1))
