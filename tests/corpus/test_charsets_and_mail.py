@@ -85,3 +85,30 @@ def test_quotes_are_lines_that_start_with_a_mark(save):
 def test_a_form_has_what_was_filled_in():
     [text] = tk.read(Path(__file__).parent / "samples/form.pdf").texts
     assert text.endswith("\nMy card was charged twice for the March order")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("cp1251", "Заказ не пришёл"), ("cp932", "注文が届きません"), ("cp1252", "20°C ½ ®")],
+)
+def test_one_row_among_many_in_ascii(save, encoding, text):
+    lines = "text,label\n" + "my card was charged twice this month,a\n" * 300 + f"{text},a\n"
+    assert tk.read(save("t.csv", lines.encode(encoding))).texts[-1] == text
+
+
+def test_one_utf8_row_among_many_from_windows(save):
+    with pytest.raises(tk.InputError, match="byte 92 on line 3"):
+        tk.read(save("t.csv", "text,label\ncafé,a\n".encode() + b"I didn\x92t get it,a\n" * 30))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        "My card",
+        '--B\n\nMy card\n--B\nContent-Type: text/plain; name="a.log"\n\nLog\n--B--',
+        '--B\n\nMy card\n--B\nContent-Disposition: inline; filename="a.log"\n\nLog\n--B--',
+    ],
+)
+def test_the_body_of_an_odd_multipart(save, parts):
+    mail = f"Subject: Hi\nContent-Type: multipart/mixed; boundary=B\n\n{parts}\n"
+    assert tk.read(save("t.eml", mail)).texts == ["Hi\n\nMy card"]

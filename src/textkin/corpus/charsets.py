@@ -3,6 +3,7 @@
 import codecs
 import io
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import IO
@@ -15,7 +16,9 @@ from textkin.errors import InputError, option
 log = logging.getLogger("textkin")
 
 _EVIDENCE_BYTES = 1 << 15
+_SCRIPT_BYTES = 8  # different ones, in runs: more than a row of dots and quotes has
 _WIDE_MARKS = (codecs.BOM_LE, codecs.BOM_BE)
+_UTF8_LATIN = re.compile(rb"[a-z]\xc3[\x9f-\xbf]|\xe2\x80[\x93-\xa6]")  # as in "cafÃ©" and "â€™"
 
 # What today's systems save. With every DOS, Mac and EBCDIC page in play, a few accents are often misread.
 _DETECTED = (
@@ -63,7 +66,7 @@ def in_utf8(
 
         data = _evidence(file)
         encoding = chardet.detect(
-            data,
+            _without_ascii_lines(data),
             max_bytes=len(data) or 1,
             include_encodings=_DETECTED,
             prefer_superset=True,
@@ -75,9 +78,17 @@ def in_utf8(
             )
         if (encoding == "utf-8" or (data.isascii() and encoding == "cp1252")) and _is_utf8(data):
             return nullcontext(file), "utf-8"
-        if not encoding.startswith("utf") and _is_partly_utf8(data):
+        if not encoding.startswith("utf") and _is_partly_utf8(data, encoding):
             encoding = "utf-8"  # This fails at the first other byte, where a code page would garble the rest.
     return spool.file(_recoded(file, encoding)), encoding
+
+
+def _without_ascii_lines(data: bytes) -> bytes:
+    """Many lines in English would outweigh a few in another script. A few accents or signs need them."""
+    in_runs = set(b"".join(re.findall(rb"[\x80-\xff]{3,}", data)))
+    if len(in_runs) < _SCRIPT_BYTES or b"\0" in data or data.startswith(_WIDE_MARKS):
+        return data
+    return b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -88,8 +99,10 @@ def _is_utf8(data: bytes) -> bool:
     return True
 
 
-def _is_partly_utf8(data: bytes) -> bool:
+def _is_partly_utf8(data: bytes, encoding: str) -> bool:
     """Text in other encodings passes for UTF-8 only by accident: a few characters, and seldom a whole line."""
+    if encoding in ("cp1250", "cp1252", "cp1254") and _UTF8_LATIN.search(data):
+        return True
     lines = [line for line in data.splitlines() if not line.isascii()]
     valid = data.decode(errors="ignore")
     n_wide, n_stray = len(valid) - len(valid.encode("ascii", "ignore")), len(data) - len(valid.encode())

@@ -40,9 +40,11 @@ def _header(message: Any, name: str, encoding: str | None) -> str:
 
 def _bodies(message: Any, encoding: str | None) -> Iterator[str]:
     """`email`'s choice of body, for each inline part: a mailer may split the body around a picture."""
-    if message.get_content_type() == "multipart/mixed":
-        for part in message.iter_parts():
-            if not part.is_attachment():
+    if message.get_content_maintype() == "multipart" and not message.is_multipart():
+        yield _text(message, encoding)  # Its boundary never comes.
+    elif message.get_content_type() == "multipart/mixed":
+        for number, part in enumerate(message.iter_parts()):
+            if not (part.is_attachment() or (number and part.get_filename())):
                 yield from _bodies(part, encoding)
     elif message.get_content_maintype() != "message":
         yield _text(message.get_body(["html"]), encoding) or _text(message.get_body(["plain"]), encoding)
