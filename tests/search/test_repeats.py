@@ -67,6 +67,9 @@ CHANGES = [
         ("5 mW", "5 MW"),
         ("10 Mb", "10 MB"),
         ("5 m", "5 M"),
+        ("5 mbar", "5 Mbar"),
+        ("polish", "Polish"),
+        ("may", "May"),
         ("US", "us"),
         ("hunter2", "Hunter2"),
         ("C++", "C#"),
@@ -106,6 +109,11 @@ def test_what_could_matter_makes_only_a_near_copy(one, other):
         ("Refund the order now, do not ship it today", "Refund the order now do not, ship it today"),
         ("You cancelled my order last week?", "You cancelled my order last week."),
         ("Payment received?", "Payment received"),
+        ("If they ask say no. Refund is needed for this", "If they ask say no refund is needed for this"),
+        ("我们的订单不要，退款给我们吧", "我们的订单不要退款给我们吧"),
+        ("价格是1，000元", "价格是1。000元"),
+        ("The command fails with this error:", "The command fails with this error:\n> no space is left here"),
+        (f"{REPLY}\n{FORWARD}{TICKET}", f"{REPLY}\n{FORWARD}{TICKET} No, the courier has lost it."),
         (f"Hi Maria, {TICKET}", f"Hi Mario, {TICKET}"),
         (f"{TICKET} Thanks, Maria", f"{TICKET} Thanks, Mario"),
         (TICKET, f"{TICKET} I need it by the weekend."),
@@ -138,6 +146,18 @@ def test_no_changed_letter_digit_or_sign_makes_a_duplicate():
             docs += [TICKET[:at] + character + TICKET[at + 1 :], TICKET[:at] + TICKET[at + 1 :]]
     found = answers(list(dict.fromkeys(docs)))
     assert all(duplicate is None and near is not None for duplicate, near in found[1:])
+
+
+@pytest.mark.parametrize(
+    "docs",
+    [
+        ["my card has not arrived yet", "my card hasnot arrived yet"],
+        ["my card has not arrived yet", "my card has arrived not yet"],
+        ["배송이 아직 안 왔어요 확인 부탁드립니다", "배송이 아직 안왔어요 확인 부탁드립니다"],
+    ],
+)
+def test_a_lost_space_or_two_swapped_words_make_a_near_copy(docs):
+    assert answers(docs)[1] == (None, 0)
 
 
 def test_a_typo_needs_evidence():

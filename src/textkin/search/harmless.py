@@ -1,7 +1,7 @@
 """Whether one message can be deleted unread, given another.
 
-Every difference counts unless a rule here shows it to be harmless. So no list of numbers, negations or units
-is needed, and none can be incomplete.
+Every difference counts unless a rule here shows it to be harmless. So a changed number, negation or unit
+needs no list, which could be incomplete.
 """
 
 import re
@@ -9,7 +9,8 @@ import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
-from textkin.search.messages import read_message
+from textkin.search.messages import may_quote, read_message
+from textkin.search.wording import NEGATIONS
 from textkin.text.scripts import UNSPACED
 
 _MARKS = ".,;:!?"
@@ -62,7 +63,7 @@ class Statement(NamedTuple):
 
     @property
     def is_self_contained(self) -> bool:
-        return _is_sentence(self.own)
+        return _is_sentence(self.own) and not self.own.endswith(":")
 
 
 def repeats(later: Statement, kept: Statement, uses: Callable[[str], int]) -> bool:
@@ -72,8 +73,10 @@ def repeats(later: Statement, kept: Statement, uses: Callable[[str], int]) -> bo
     if later.quote != kept.quote:
         # The same answer to another mail is another answer, and a short one means nothing without its quote.
         short, long = sorted((later.quote, kept.quote), key=len)
-        is_cut_short = not short or long.startswith(f"{short} ")
-        if not (is_cut_short and later.is_self_contained and _is_sentence(long[len(short) :].strip())):
+        rest = long[len(short) :].strip()
+        # Other words at the end of a quote may be an answer that was typed into it.
+        is_cut_short = not short or (long.startswith(f"{short} ") and (">" in rest or may_quote(rest)))
+        if not (is_cut_short and later.is_self_contained and kept.is_self_contained and _is_sentence(rest)):
             return False
     return later.own == kept.own or _say_the_same(later.own, kept.own, uses)
 
@@ -93,7 +96,7 @@ def _say_the_same(one: str, other: str, uses: Callable[[str], int]) -> bool:
     left, right = one.split(" "), other.split(" ")
     if len(left) != len(right):
         return False
-    recased, lacking = [], set()
+    recased, lacking, n_within = [], set(), 0
     for at in [at for at in range(len(left)) if left[at] != right[at]]:
         word, other_word = left[at].rstrip(_MARKS), right[at].rstrip(_MARKS)
         marks, other_marks = left[at][len(word) :], right[at][len(other_word) :]
@@ -106,13 +109,16 @@ def _say_the_same(one: str, other: str, uses: Callable[[str], int]) -> bool:
             continue
         if _is_recased(word, other_word) or _is_recased(other_word, word):
             recased.append((word, other_word, at > 0 and left[at - 1][-1].isnumeric()))
+            is_opening = at == 0 or left[at - 1][-1] in _MARKS or right[at - 1][-1] in _MARKS
+            n_within += not is_opening and word.lower() != "i"
         elif one.islower() or other.islower() or not _is_typo(word, other_word, uses):
             return False  # without capitals, a name cannot be told from a word
     if len(lacking) == 2:  # a mark has moved
         return False
-    is_mapped = [
-        len(recased) >= _RECASED_WORDS and (text.islower() or text.isupper()) for text in (one, other)
-    ]
+    is_one_case = [text.islower() or text.isupper() for text in (one, other)]
+    if 0 < n_within < _RECASED_WORDS and not any(is_one_case):
+        return False  # Polish, May and Bill, in texts that both use capitals
+    is_mapped = [len(recased) >= _RECASED_WORDS and each for each in is_one_case]
     if not is_mapped[0] and any(_LINK.search(word) for word, _, _ in recased):
         return False  # the link that works might be the one deleted
     return all(_is_case_harmless(*each, any(is_mapped)) for each in recased)
@@ -128,16 +134,24 @@ def _is_recased(word: str, other: str) -> bool:
 
 def _are_marks_harmless(marks: str, other_marks: str, words: list[str], at: int) -> bool:
     """`words` are those of a text that has marks after word `at`."""
+    is_last, is_question = at + 1 == len(words), "?" in marks + other_marks
+    if not is_last and words[at].rstrip(_MARKS)[-1].isnumeric() and words[at + 1][0].isnumeric():
+        return False
     if marks and other_marks:
         return ("?" in marks) == ("?" in other_marks)
-    is_last, is_question = at + 1 == len(words), "?" in marks + other_marks
     if is_last and not is_question:
         return True
-    if not is_last and words[at].rstrip(_MARKS)[-1].isnumeric() and words[at + 1][0].isnumeric():
+    # "Do not, cancel". In Chinese the negation comes before a verb of one character.
+    before = words[at - 1 : at + 1] if at and _UNSPACED.match(words[at]) else words[at : at + 1]
+    if not is_last and any(_is_negation(word.rstrip(_MARKS).lower()) for word in before):
         return False
     first = at + 1 - (_SELF_CONTAINED if is_question else _SHORTEST_CLAUSE)
     has_room = first >= 0 and (is_last or at + _SHORTEST_CLAUSE < len(words))
     return has_room and all(word[-1] not in _MARKS for word in words[first:at] + words[at + 1 : at + 3])
+
+
+def _is_negation(word: str) -> bool:
+    return word in NEGATIONS or word.endswith("n't")
 
 
 def _is_case_harmless(word: str, other: str, follows_number: bool, is_text_recased: bool) -> bool:
@@ -146,8 +160,8 @@ def _is_case_harmless(word: str, other: str, follows_number: bool, is_text_recas
     is_plain = all(each.islower() or each.isupper() for each in (word, other))
     if is_short and (follows_number or has_digit):
         return is_text_recased and is_plain
-    if is_text_recased:
-        return True
+    if is_text_recased or follows_number:
+        return is_text_recased
     is_word = all(each.islower() or each.isupper() or each[1:].islower() for each in (word, other))
     return not has_digit and (word[1:] == other[1:] or (is_word and not is_short))
 

@@ -91,7 +91,8 @@ def _kind(
     if is_whole and shorter >= 2 and (added <= shorter + 2 or is_framed or distinctive >= 7):
         return EXTENSION
     is_typo = added <= 1 and flips <= 2 and shorter >= 2
-    if is_typo or distinctive >= 6 * added:
+    is_respaced = added <= 2 and flips == 0 and shorter >= 3  # or two words changed places
+    if is_typo or is_respaced or distinctive >= 6 * added:
         return LIGHT_EDIT
     # A short text needs less: one word changed in five, or added to three.
     is_mostly_shared = distinctive >= (added + 4 if added > 1 else 3 + missing)

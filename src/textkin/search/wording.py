@@ -23,6 +23,7 @@ _NEGATIONS = """no not never none nor neither nothing nobody nowhere without can
     nicht kein keine keinen keinem keiner nie ohne pas ne jamais sans aucun aucune nunca sin ningún ninguna
     não nem sem mai senza niet geen nooit zonder inte ikke ej ei değil не нет ні без δεν μην لا لم لن ليس לא
     नहीं 안 못 不 没 沒 未 无 無 非 别 別 勿 否"""
+NEGATIONS = frozenset(_NEGATIONS.split())
 _NUMBER_WORDS = """zero two three four five six seven eight nine ten eleven twelve hundred thousand million
     billion january february march april june july august september october november december
     monday tuesday wednesday thursday friday saturday sunday"""
