@@ -73,7 +73,7 @@ def main(folder):
 
     def ask_tantivy(query):
         words = " ".join(word for word in query.split() if word not in stop_set) or "empty"
-        hits = searcher.search(theirs.parse_query(words, ["text"]), 10, count=False).hits
+        hits = searcher.search(theirs.parse_query_lenient(words, ["text"])[0], 10, count=False).hits
         return [searcher.doc(address)["id"][0] for _, address in hits]
 
     def each(ask):

@@ -133,7 +133,7 @@ def write(frame, draft):
     draft.write_text("half")
     print("writing", flush=True)
     {wait}
-output._WRITERS[".csv"] = write
+output._TYPED_WRITERS[".parquet"] = write
 run()
 """
 
@@ -150,7 +150,7 @@ run()
 )
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_ends_a_command_and_leaves_its_output_whole(ending, status, wait, tmp_path):
-    result = tmp_path / "result.csv"
+    result = tmp_path / "result.parquet"
     result.write_text("earlier")
     with subprocess.Popen(
         [sys.executable, "-c", STUCK_WRITING.format(wait=wait), "dedupe", TICKETS, "-o", result],

@@ -169,3 +169,14 @@ def test_a_model_keeps_only_the_ids_that_it_can_show():
     topics = tk.cluster(OLD, k=4)
     shown = tk.predict(topics, OLD, explain=True)["examples"].str.split(", ").explode()
     assert kept(topics) == set(shown)
+
+
+@pytest.mark.parametrize("name", sorted(set(tk.__all__) - {"measures"}))
+def test_help_can_read_every_public_signature(name):
+    """An annotation whose name is imported only for type checkers would raise NameError here."""
+    public = getattr(tk, name)
+    members = (
+        [getattr(public, key) for key in dir(public) if key[0] != "_"] if inspect.isclass(public) else []
+    )
+    for function in filter(inspect.isfunction, [public, public.__init__, *members]):
+        assert inspect.signature(function).parameters is not None

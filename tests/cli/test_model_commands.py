@@ -142,12 +142,12 @@ def test_models_saved_from_python():
     tk.save(tk.Vectorizer().fit(TEXTS), "m")
     assert "predicts nothing" in refusal("predict m new.csv")
     tk.save(tk.KMeans(), "m")
-    assert "before it was fitted" in refusal("predict m new.csv")
+    assert "is not fitted" in refusal("predict m new.csv")
 
 
 def test_a_users_measure_must_be_named():
     command = ["predict", str(FIXTURES / "v1" / "knn-user.textkin"), "-"]
-    assert "--measure MODULE:CLASS" in refusal(command)
+    assert "supply that class, with --measure" in refusal(command)
     assert table([*command, "--measure", "stored_models:Overlap"], QUERIES[0])["prediction"][0] == "007"
 
 

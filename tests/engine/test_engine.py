@@ -35,7 +35,7 @@ def zipf_counts(n_docs, length, seed=0):
     "name", ["cosine", "jaccard", "smtp", "euclidean", "pearson", "jensen-shannon", "huang-kl"]
 )
 @pytest.mark.parametrize("length", [2, 4, 130])
-def test_screening_loses_nothing_across_many_tiles_and_waves(name, length, monkeypatch):
+def test_screening_loses_nothing_across_many_tiles_and_batches(name, length, monkeypatch):
     monkeypatch.setattr(tiles, "_CACHE_BYTES", 5000)
     monkeypatch.setattr(coarse_tiles, "TILE_SIZE", 700)
     counts, checked = zipf_counts(2500, length), np.arange(0, 2500, 41)

@@ -105,7 +105,7 @@ def test_agrees_with_the_definition(name, shape, monkeypatch):
         monkeypatch.setattr(tiles, "_CACHE_BYTES", 100)
     if shape != "counts":
         monkeypatch.setattr(index, "_WORTH_MIRRORING", 0)
-        monkeypatch.setattr(index, "_SMALLEST_WAVE", 4 if shape == "tiled" else 9)
+        monkeypatch.setattr(index, "_SMALLEST_BATCH", 4 if shape == "tiled" else 9)
     check_all_three_calls(name, corpus, None)
     check_all_three_calls(name, corpus, queries)
 

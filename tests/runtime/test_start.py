@@ -106,7 +106,10 @@ def test_a_full_or_closed_stream(redirection, folder, monkeypatch):
     command = ["sh", "-c", f'"$0" -m textkin dedupe data.csv {redirection}', sys.executable]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if redirection == "2>&-":
-        assert (done.returncode, done.stdout.splitlines()[0]) == (0, "id,duplicate_of,score")
+        assert (done.returncode, done.stdout.splitlines()[0]) == (
+            0,
+            "id,duplicate_of,score,near_copy_of,difference",
+        )
     else:
         assert (done.returncode, done.stderr.splitlines()[-1][:13]) == (1, "Error: [Errno")
 

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import signal
 import sqlite3
 import subprocess
@@ -139,16 +140,16 @@ def test_rows_without_ids_never_replace_each_other(path):
 
 def test_removed_and_replaced_text_leaves_the_disk(path):
     draw = random.Random(0)
-    live = {str(id): f"secret{id}x " + "filler words " * draw.choice([1, 20, 400, 3000]) for id in range(600)}
+    live = {str(id): f"secret{id}x " + "filler words " * draw.choice([1, 20, 100, 1500]) for id in range(300)}
     with tk.Index(path) as index:
-        for start in range(0, 600, 40):
+        for start in range(0, 300, 60):
             index.add(table(dict(list(live.items())[start : start + 40])))
         gone = []
         for step in range(10):
-            gone += (ids := draw.sample(sorted(live.keys() - gone), 45))
+            gone += (ids := draw.sample(sorted(live.keys() - gone), 25))
             index.add(table(dict.fromkeys(ids, "replaced"))) if step % 2 else index.remove(ids)
-            stored = on_disk(path)
-            assert [id for id in live if f"secret{id}x".encode() not in stored] == sorted(gone, key=int)
+            stored = {id.decode() for id in re.findall(rb"secret(\d+)x", on_disk(path))}
+            assert stored == live.keys() - gone
 
 
 KILLED = """

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from textkin import distributed
 from textkin.api.index import Index, Where
 from textkin.corpus import Corpus, read
 from textkin.corpus.destination import PathLike
+from textkin.corpus.sources import Reading as Reading
 from textkin.corpus.sources import paths_of
 from textkin.errors import InputError, option
 from textkin.store.index_file import FORMAT as INDEX_FORMAT
@@ -17,17 +18,6 @@ from textkin.text.language import WordSettings
 
 if TYPE_CHECKING:
     from textkin.distributed.workers import Workers
-
-
-class Reading(TypedDict, total=False):
-    """The arguments of `read`, which every twin takes."""
-
-    text: str | Sequence[str] | None
-    label: str | None
-    id: str | None
-    format: str | None
-    encoding: str | None
-    sheet: str | int | None
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import sqlite3
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from textkin.corpus import Corpus, Data, read
 from textkin.corpus.cells import as_text, cell_text, column_of
 from textkin.corpus.destination import PathLike
 from textkin.corpus.names import find_column, listing, name_key
+from textkin.corpus.sources import Reading
 from textkin.errors import InputError, option
 from textkin.measures.base import Measure
 from textkin.measures.lookup import get_measure
@@ -32,9 +33,6 @@ from textkin.text.detection import language_sample
 from textkin.text.inputs import as_texts
 from textkin.text.language import WordRules, WordSettings
 from textkin.text.spans import Spans
-
-if TYPE_CHECKING:
-    from textkin.api.data import Reading
 
 log = logging.getLogger("textkin")
 
@@ -85,6 +83,7 @@ class Index:
         self._file = IndexFile(self.path)
         weakref.finalize(self, self._file.close)
         self._state: tuple[str, _Settings, SegmentSearch] | None = None
+        self._ids: weakref.WeakKeyDictionary[SegmentSearch, list[str]] = weakref.WeakKeyDictionary()
         self._vectors: dict[str, tuple[int, np.ndarray]] = {}
         with self._file.reading():
             now = self._settings()
@@ -196,9 +195,19 @@ class Index:
         self, query: str, k: int = 10, measure: str | Measure = "bm25", *, where: Where = None
     ) -> list[tuple[str, float]]:
         """The ids and scores of one text's best matches. It spares a server the cost of `similar`'s table."""
-        matches, documents, _ = self._search(
-            as_texts([query]), get_measure(measure), check_whole("k", k), None, where
-        )
+        texts, measure, k = as_texts([query]), get_measure(measure), check_whole("k", k)
+        with self._file.reading():
+            search = self._current()[1]
+            if not where and not measure.has_term_vectors and (points := search.loaded(measure)):
+                if (ids := self._ids.get(search)) is None:
+                    ids = self._ids[search] = self._file.ids()
+                rows, scores = points.nearest(points.space.encode(texts, keep_unseen=True), min(k, len(ids)))
+                return [
+                    (ids[row], score)
+                    for row, score in zip(rows[0].tolist(), scores[0].tolist(), strict=True)
+                    if row >= 0
+                ]
+        matches, documents, _ = self._search(texts, measure, k, None, where)
         pairs = zip(matches.others.tolist(), matches.scores.tolist(), strict=True)
         return [(documents[row].id, score) for row, score in pairs if row >= 0]
 

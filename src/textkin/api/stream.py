@@ -7,9 +7,12 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+import polars as pl
 
 from textkin.api.stream_fields import Fields
+from textkin.corpus import Data
 from textkin.corpus.cells import cell_text
 from textkin.corpus.destination import PathLike
 from textkin.corpus.raw import without_surrogates
@@ -20,11 +23,6 @@ from textkin.runtime.threads import thread_count
 from textkin.store.database import explaining
 from textkin.store.stream_state import open_state
 from textkin.text.language import WordSettings
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from textkin.corpus import Data
 
 log = logging.getLogger("textkin")
 
@@ -86,8 +84,6 @@ class Stream:
         `data` is anything that `read` takes, or a list of dicts. A row that cannot be used has no cluster,
         and the table then has `line` and `error` too.
         """
-        import polars as pl
-
         from textkin.corpus import read
 
         if isinstance(data, list | tuple) and all(isinstance(one, Mapping) for one in data):

@@ -1,8 +1,8 @@
 """What a caller may pass as data, and whether that is paths or documents in memory."""
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from textkin.corpus.formats import named_format
 
@@ -17,6 +17,17 @@ type Data = PathLike | Iterable[Any] | IntoFrame | IntoSeries | Corpus
 """A path, several paths, a pandas, polars or Arrow table or column, a list of texts, or a `Corpus`."""
 
 _STRINGS_TRIED = 100
+
+
+class Reading(TypedDict, total=False):
+    """The arguments of `read`, which every twin takes."""
+
+    text: str | Sequence[str] | None
+    label: str | None
+    id: str | None
+    format: str | None
+    encoding: str | None
+    sheet: str | int | None
 
 
 def paths_of(data: Data | None) -> list[PathLike]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import polars as pl
+from scipy.sparse import csr_matrix
 
 from textkin.corpus.names import find_column
 from textkin.corpus.pieces import Pieces, Spool
-
-if TYPE_CHECKING:
-    import polars as pl
-    from scipy.sparse import csr_matrix
 
 Skipped = list[tuple[str, str]]
 

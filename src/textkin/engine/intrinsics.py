@@ -23,7 +23,7 @@ RANK_LANES = 16
 
 def compiled_as(function: Any) -> Any:
     """Decorate a function from argument types to the code that kernels inline in place of `function`."""
-    options = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}, "_nrt": False}
+    options: Any = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}, "_nrt": False}
     return extending.overload(function, jit_options=options, strict=False)
 
 

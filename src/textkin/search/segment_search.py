@@ -71,9 +71,12 @@ class SegmentSearch:
             points = points if allowed is None else points[allowed]
         return _matches(points, queries, rows, k, threshold)
 
+    def loaded(self, measure: Measure) -> Points | None:
+        return self._loaded.get(repr(measure))
+
     def points(self, measure: Measure) -> Points:
         """Every document, as `fit_points` would give them. Those under the latest measure are kept."""
-        if (points := self._loaded.get(repr(measure))) is None:
+        if (points := self.loaded(measure)) is None:
             self._loaded.clear()  # frees their memory first
             counts, terms = all_counts(self.segments)
             model = measure.representation(self.n_jobs)

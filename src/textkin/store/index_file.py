@@ -136,6 +136,10 @@ class IndexFile:
             )
         )
 
+    def ids(self) -> list[str]:
+        """Every document's, in order."""
+        return [id for (id,) in self._run("SELECT id FROM ids ORDER BY number")]
+
     def numbers_where(self, column: str, values: Iterable[str]) -> np.ndarray:
         hashes = json.dumps([_cell_hash(column, value) for value in values])
         rows = self._run("SELECT number FROM cells WHERE hash IN (SELECT value FROM json_each(?))", hashes)

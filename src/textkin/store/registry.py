@@ -73,7 +73,8 @@ def layout(kind: type) -> dict[str, str]:
     is_record = dataclasses.is_dataclass(kind) and not issubclass(kind, Measure)
     entries: list[Any] = [] if is_record else list(inspect.signature(kind).parameters)
     entries += [entry for base in kind.__mro__[::-1] for entry in vars(base).get("stored", ())]
-    return dict((entry, entry) if isinstance(entry, str) else entry for entry in entries)
+    # Sorted, so that a shell and the class inside it write the same bytes.
+    return dict(sorted((entry, entry) if isinstance(entry, str) else entry for entry in entries))
 
 
 def defaults(kind: type) -> State:
