@@ -41,6 +41,10 @@ PAIRS = {
     f"predict topics.textkin {NEW} --min-confidence 0.5": lambda: tk.predict(
         tk.cluster(OLD, k=4), NEW, min_confidence=0.5
     ),
+    f"predict router.textkin {NEW} --precision 0.9": lambda: tk.predict(
+        tk.train(OLD, label="queue"), NEW, precision=0.9
+    ),
+    f"suggest {OLD} --classes queues.csv -n 10": lambda: tk.suggest(OLD, classes="queues.csv", n=10),
     f"compare {OLD} --label queue --learner rocchio --measure cosine": lambda: (
         tk.compare(OLD, label="queue", learners="rocchio", measures="cosine").table
     ),

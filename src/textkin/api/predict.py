@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from textkin import distributed
 from textkin.api.data import Reading, read_on, require_whole, workers_for
 from textkin.api.results import Result
+from textkin.api.scoring import remark_on_score
 from textkin.corpus import Data
 from textkin.corpus.destination import PathLike
 from textkin.corpus.names import listing, name_key
@@ -23,6 +24,7 @@ from textkin.corpus.reader import read_batches
 from textkin.corpus.roles import Batches
 from textkin.errors import InputError, option
 from textkin.learn.answers import Answers
+from textkin.learn.classify.cut_offs import CutOffs, cut_offs
 from textkin.measures.base import Measure
 from textkin.measures.lookup import catalogue, resolve_measure
 from textkin.runtime.progress import progress
@@ -41,6 +43,7 @@ def predict(
     data: Data,
     *,
     min_confidence: float | None = None,
+    precision: float | None = None,
     explain: bool = False,
     measure: str | type[Measure] | None = None,
     keep_columns: bool = False,
@@ -53,13 +56,15 @@ def predict(
 
     `model` is a model file, what `train` or `cluster` returned, or a fitted estimator. The text comes from
     the columns that it was trained on, unless `text` names others. A document with no known term has only
-    its id, and one below `min_confidence` has no prediction. `explain` adds `terms` and `examples`.
+    its id. One below `min_confidence`, or below the confidence at which held-out rows reached `precision`,
+    has no prediction; both add `best_guess`. If `data` has true labels, the score is logged.
+    `explain` adds `terms` and `examples`.
     `measure` is your own measure's class, where a model file uses one.
 
     `client` does the work on a Dask cluster. Given a `folder`, its workers write the rows there as Parquet
     files, and the table returned has none.
     """
-    settings = min_confidence, explain, measure, keep_columns, jobs, client, folder
+    settings = min_confidence, precision, explain, measure, keep_columns, jobs, client, folder
     with predictions(model, data, *settings, **reading) as pieces:
         return pl.concat(pieces)
 
@@ -69,6 +74,7 @@ def predictions(
     model: Any,
     data: Data,
     min_confidence: float | None,
+    precision: float | None,
     explain: bool,
     measure: Any,
     keep_columns: bool,
@@ -80,19 +86,27 @@ def predictions(
     """The table of `predict` in pieces that wait on disk, so that memory does not grow with the input."""
     if min_confidence is not None:
         check_number(option("min_confidence").removesuffix("="), min_confidence, 0, 1)
+    if (
+        precision is not None
+        and not 0 < check_number(option("precision").removesuffix("="), precision, 0, 1) < 1
+    ):
+        raise InputError(f"{option('precision')} must be above 0 and below 1, such as 0.95")
     with workers_for(client, folder, model, data) as workers, Spool(spills=workers is None) as spool:
         model = _fitted(model, measure, jobs)
-        answer = partial(_table, model, min_confidence or 0, explain)
+        answer = partial(_table, model, _cut_off(_steps(model)[-1], min_confidence, precision), explain)
+        bar = "its cut-off" if precision else f"{min_confidence or 0:g}"
         found = _read_like_training(spool, workers, data, reading, getattr(model, "text_columns_", []))
         if workers is None:
             table = _in_batches(answer, found)
-            _remark_on_blanks(table, min_confidence)
+            _remark_on_blanks(table, bar)
         else:
             corpus = found.whole() if isinstance(found, Batches) else found
             require_whole("keep_columns", keep_columns, folder, corpus)
             rows = distributed.predict_by_part(workers, answer, corpus, folder)
-            _remark_on_blanks([rows.select("prediction", "confidence").collect()], min_confidence)
+            _remark_on_blanks([rows.select("prediction", "confidence").collect()], bar)
             table = Pieces.of((rows if folder is None else rows.head(0)).collect())
+        if isinstance(found, Batches) and folder is None:
+            remark_on_score(_steps(model)[-1], table, found, bool(reading.get("label")))
         if keep_columns:
             table = keep_all_columns(
                 table, found.rows if isinstance(found, Batches) else Pieces.of(found.columns)
@@ -115,6 +129,16 @@ def _fitted(model: Any, measure: Any, jobs: int | None) -> Any:
     if not any(name.endswith("_") for name in vars(last)):
         raise InputError(f"the {type(last).__name__} is not fitted; fit it before you save or use it")
     return model
+
+
+def _cut_off(model: Any, min_confidence: float | None, precision: float | None) -> CutOffs | None:
+    least = min_confidence or 0
+    if precision is None:
+        if hasattr(model, "ensemble_") and getattr(model, "validation_proba_", ...) is None:
+            log.info("The model has no held-out score, so its confidence only ranks the predictions.")
+        return CutOffs({}, least) if least else None
+    own, shared = cut_offs(model, precision)
+    return CutOffs({label: max(bar, least) for label, bar in own.items()}, max(shared, least))
 
 
 def _steps(model: Any) -> list[Any]:
@@ -172,7 +196,7 @@ def _in_batches(answer: Callable[[Any, list[str]], pl.DataFrame], batches: Batch
         return rows.spool.store(tables())
 
 
-def _table(model: Any, min_confidence: float, explain: bool, docs: Any, ids: list[str]) -> pl.DataFrame:
+def _table(model: Any, cut_off: CutOffs | None, explain: bool, docs: Any, ids: list[str]) -> pl.DataFrame:
     *transformers, last = steps = _steps(model)
     if sp.issparse(docs):  # an svmlight file is only as wide as its last term
         docs = sp.csr_array(docs, copy=True)
@@ -189,13 +213,17 @@ def _table(model: Any, min_confidence: float, explain: bool, docs: Any, ids: lis
             _columns(answers, last, getattr(model, "ids_", None)).select(pl.when(is_known).then(pl.all()))
         )
     table = pl.concat(parts).insert_column(0, pl.Series("id", ids, pl.String))
-    if not min_confidence:
+    if cut_off is None:
         return table
     if table["confidence"].count() < table["prediction"].count():
         raise InputError(f"this model gives no confidence; leave out {option('min_confidence')}")
-    return table.with_columns(
-        pl.when(pl.col("confidence") >= min_confidence).then(pl.col("^(prediction|name)$"))
-    )
+    guesses, bars = table["prediction"], pl.lit(cut_off.shared)
+    if cut_off.own:
+        bars = pl.col("prediction").replace_strict(
+            cut_off.own, default=cut_off.shared, return_dtype=pl.Float64
+        )
+    table = table.with_columns(pl.when(pl.col("confidence") >= bars).then(pl.col("^(prediction|name)$")))
+    return table.insert_column(3, guesses.alias("best_guess"))
 
 
 def _columns(answers: Answers, model: Any, ids: Any) -> pl.DataFrame:
@@ -224,13 +252,13 @@ def _label_type(model: Any) -> Any:
     return pl.List(kind) if model.targets_.is_multilabel else kind
 
 
-def _remark_on_blanks(table: Iterable[pl.DataFrame], min_confidence: float | None) -> None:
+def _remark_on_blanks(table: Iterable[pl.DataFrame], bar: str) -> None:
     n_rows = n_blank = n_unsure = 0
     for frame in table:
         n_rows += frame.height
         n_blank += frame["prediction"].null_count()
         n_unsure += frame["confidence"].filter(frame["prediction"].is_null()).count()
     if n_unsure:
-        log.info("Left blank for a confidence below %g: %d of %d.", min_confidence, n_unsure, n_rows)
+        log.info("Left blank for a confidence below %s: %d of %d.", bar, n_unsure, n_rows)
     if n_blank > n_unsure:
         log.warning("Left blank for matching nothing in the model: %d of %d.", n_blank - n_unsure, n_rows)

@@ -16,6 +16,7 @@ from textkin.cli.options import spell
 from textkin.cli.predict import predict
 from textkin.cli.similar import similar
 from textkin.cli.stream import stream
+from textkin.cli.suggest import suggest
 from textkin.cli.train import train
 from textkin.errors import InputError, spelling_options
 from textkin.runtime.interrupts import INTERRUPTED, exit_soon_after_interrupt
@@ -47,7 +48,20 @@ def main() -> None:
     """Find similar documents, classify and cluster them, and learn which measure suits them."""
 
 
-for command in (compare, similar, dedupe, match, explain, train, predict, cluster, stream, index, measures):
+for command in (
+    compare,
+    similar,
+    dedupe,
+    match,
+    explain,
+    train,
+    suggest,
+    predict,
+    cluster,
+    stream,
+    index,
+    measures,
+):
     main.add_command(command)
 
 

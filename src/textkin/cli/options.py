@@ -57,6 +57,15 @@ words = _together(
         "--ignore", multiple=True, metavar="WORD", help="Do not count this word or phrase; repeatable."
     ),
 )
+sheets = _together(
+    click.option(
+        "--labels",
+        multiple=True,
+        metavar="SHEET",
+        help="Labels by id: a filled-in `suggest` sheet, or corrected predictions. Repeatable; later ones win.",
+    ),
+    click.option("--classes", metavar="SHEET", help="The classes: a column `name`, and perhaps `words`."),
+)
 
 
 def _quiet_dask(context: click.Context, _: click.Parameter, address: str | None) -> str | None:

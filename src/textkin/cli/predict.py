@@ -14,6 +14,12 @@ from textkin.cli.console import write_result
 @click.option(
     "--min-confidence", type=float, metavar="P", help="Leave the prediction blank below this, 0 to 1."
 )
+@click.option(
+    "--precision",
+    type=float,
+    metavar="P",
+    help="Predict only where held-out rows were right this often, such as 0.95.",
+)
 @click.option("--explain", is_flag=True, help="Add the terms and training documents behind each prediction.")
 @click.option("--measure", metavar="MODULE:CLASS", help="Your own measure's class, if the model uses one.")
 @options.keep_columns
@@ -24,11 +30,12 @@ from textkin.cli.console import write_result
 def predict(model: str, data: Any, output: str | None, **settings: Any) -> None:
     """Give each document of DATA a label or a cluster, by a saved MODEL.
 
-    The text comes from the columns that the model was trained on, unless --text names others.
+    The text comes from the columns that the model was trained on, unless --text names others. If DATA has
+    true labels, the score is printed.
 
     \b
     Example:
-      textkin predict router.textkin new.csv --min-confidence 0.8 -o routed.xlsx
+      textkin predict router.textkin new.csv --precision 0.95 -o routed.xlsx
     """
     from textkin.api.predict import predictions
 

@@ -12,7 +12,7 @@ from textkin.cli.console import log
 from textkin.cli.options import paths_in
 from textkin.errors import InputError
 
-_PATHS = ("data", "output", "save", "report", "embed_model")
+_PATHS = ("data", "output", "save", "report", "embed_model", "labels", "classes")
 
 
 def report_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -16,6 +16,7 @@ _NAMES = ", ".join(name for name, learner in LEARNERS.items() if learner.task ==
 @click.command()
 @options.data
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
+@options.sheets
 @click.option(
     "--effort",
     type=click.Choice(["fast", "normal", "thorough"], case_sensitive=False),
@@ -41,12 +42,14 @@ def train(data: Any, output: str, report: str | None, no_text: bool, **settings:
     \b
     Examples:
       textkin train tickets.csv --text body --label queue -o router.textkin
+      textkin train tickets.csv --classes queues.csv --labels round-1.xlsx -o router.textkin
       textkin train tickets.csv --learner "knn(n_neighbors=5)" --measure smtp -o router.textkin
     """
     from textkin.api.train import train
 
-    check_model_path(output, None, data)
-    check_report(report, no_text, data, output)
+    inputs = options.paths_in(data, list(settings["labels"]), settings["classes"])
+    check_model_path(output, None, inputs)
+    check_report(report, no_text, inputs, output)
     result = train(data, **settings)
     result.save(output)
     log.info("Wrote the model to %s.", output)

@@ -67,7 +67,7 @@ class Batches:
 
     def whole(self) -> Corpus:
         frame = self.rows.whole()
-        labels = _labels(self._without_errors(frame)[self.label]) if self.label else None
+        labels = labels_in(self._without_errors(frame)[self.label]) if self.label else None
         return self._corpus(0, frame, self.ids.whole(), labels)
 
     def cut(self, n_rows: int) -> Iterator[Corpus]:
@@ -195,7 +195,7 @@ def distinct_ids(column: pl.Series) -> list[str]:
     return row_ids(Pieces.of(column.to_frame()), column.name).whole()["id"].to_list()
 
 
-def _labels(column: pl.Series) -> list[Any]:
+def labels_in(column: pl.Series) -> list[Any]:
     if is_list(column):
         return [_label_set(items) for items in column.to_list()]
     typed = as_text(column).to_list()

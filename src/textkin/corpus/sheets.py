@@ -48,7 +48,7 @@ def read_categories(sheet: Data | Mapping[str, str | Sequence[str]]) -> list[Cat
     if isinstance(sheet, Mapping):
         words = [given if isinstance(given, str) else ", ".join(given) for given in sheet.values()]
         sheet = pl.DataFrame({"name": list(map(str, sheet)), "words": words})
-    source, rows = read_sheet(sheet, ())
+    source, rows = read_sheet(sheet, ("name", "words"))
     name = conventional(rows.columns, _NAME_HEADERS)
     if name is None and rows.width == 1:
         name = rows.columns[0]

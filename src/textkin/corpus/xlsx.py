@@ -40,6 +40,9 @@ def write_workbook(frame: pl.DataFrame, path: Path) -> None:
     if len(starts) > 1:
         log.warning("%s rows are too many for one sheet, so they fill %d.", f"{frame.height:,}", len(starts))
     options = {"constant_memory": True, "use_zip64": True, "remove_timezone": True}
+    is_to_label = (
+        {"text", "label"} <= set(names) and frame.schema.get("guess") == pl.Enum and len(starts) == 1
+    )
     packed = io.BytesIO()
     with _scratch_folder() as scratch, xlsxwriter.Workbook(packed, options | {"tmpdir": scratch}) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same table, the same bytes.
@@ -48,6 +51,8 @@ def write_workbook(frame: pl.DataFrame, path: Path) -> None:
             sheet = book.add_worksheet()
             sheet.freeze_panes(1, 0)
             sheet.set_column(0, len(columns) - 1, 20)
+            if is_to_label:
+                _prepare_for_labelling(book, sheet, names, frame)
             sheet.set_row(0, None, book.add_format({"bold": True}))
             for at, name in enumerate(names):
                 _write_cell(sheet, 0, at, name, None)
@@ -62,6 +67,20 @@ def write_workbook(frame: pl.DataFrame, path: Path) -> None:
                     ):  # It fails for one it does not know.
                         _write_cell(sheet, row, at, value, style(format))
     path.write_bytes(packed.getbuffer())
+
+
+def _prepare_for_labelling(book: Any, sheet: Any, names: list[str], frame: pl.DataFrame) -> None:
+    """For what `suggest` gives: room to read the text, and a drop-down of the classes that takes a new name too."""
+    text, label, classes = names.index("text"), names.index("label"), frame["guess"].dtype.categories  # type: ignore[attr-defined]
+    sheet.set_column(text, text, 90, book.add_format({"text_wrap": True}))
+    sheet.set_column(len(names) - 1, len(names) - 1, 45)
+    if len(classes) and frame.height:
+        choices = book.add_worksheet("classes")  # a list in the rule itself may have only 255 characters
+        choices.hide()
+        for row, name in enumerate(classes):
+            _write_cell(choices, row, 0, name, None)
+        rule = {"validate": "list", "source": f"=classes!$A$1:$A${len(classes)}", "show_error": False}
+        sheet.data_validation(1, label, frame.height, label, rule)
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class Targets:
         if self.is_multilabel:
             return np.average(self.codes, axis=0, weights=self.weights)
         totals = np.bincount(self.codes, self.weights, len(self.classes))
-        return totals / totals.sum()
+        return totals / (totals.sum() or 1)
 
     @property
     def strata(self) -> np.ndarray:

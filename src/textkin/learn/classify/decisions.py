@@ -1,10 +1,12 @@
 """What every classifier makes of labels and probabilities. It needs no scikit-learn, whose import is slow."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from textkin.errors import InputError
+from textkin.errors import InputError, option
 from textkin.evaluate.targets import Targets, read_labels
 from textkin.learn.answers import Answers, Reasons
 from textkin.learn.classify.weighting import ClassWeight, check_sample_weight, class_weights, with_weights
@@ -20,8 +22,19 @@ class ProbabilisticClassifier:
     takes_multilabel: ClassVar[bool] = False
     class_weight: ClassWeight = None
     n_unlabelled_ = 0
+    scored_: Any = slice(None)
+    """Those of the labelled rows that are a fair sample, and so count in a held-out score."""
 
-    stored: ClassVar[tuple[Any, ...]] = ("targets_", "classes_", "labelled_rows_", "n_rows_", "n_unlabelled_")
+    stored: ClassVar[tuple[Any, ...]] = (
+        "targets_",
+        "classes_",
+        "labelled_rows_",
+        "n_rows_",
+        "n_unlabelled_",
+        "validation_proba_",
+        "scored_",
+        "label_column_",
+    )
 
     def _read(self, X: Any) -> Any:
         """New documents, checked and in the form that `_chances` and `_reasons` take."""
@@ -35,10 +48,21 @@ class ProbabilisticClassifier:
         """What speaks for each document's class. Examples are places in `labelled_rows_`."""
         raise NotImplementedError
 
-    def _fit_labels(self, X: Any, y: Any, n_docs: int, sample_weight: Any) -> None:
+    def _trust(self, docs: Any) -> Any:
+        """A factor on each confidence, below 1 for a document unlike any in training."""
+        return 1
+
+    def _fit_labels(self, X: Any, y: Any, n_docs: int, sample_weight: Any, named: Sequence[str] = ()) -> None:
+        """The `named` classes need no row."""
+        for name in ("validation_proba_", "scored_", "label_column_"):
+            vars(self).pop(name, None)  # left by an earlier fit
         if not n_docs:
             raise InputError("there are no documents to learn from")
-        rows, targets = read_labels(_labels(X, y), n_docs)
+        labels = _labels(X, y)
+        if named and (labels is None or all(label is None for label in labels)):
+            rows, targets = np.empty(0, np.int64), Targets(np.array(named), np.empty(0, np.int64))
+        else:
+            rows, targets = read_labels(labels, n_docs)
         if targets.is_multilabel and not self.takes_multilabel:
             raise InputError(
                 f"{type(self).__name__} takes one label per document; use KNNClassifier or MLkNN"
@@ -47,6 +71,8 @@ class ProbabilisticClassifier:
             raise InputError("the documents have no label: every list is empty")
         if sample_weight is not None:
             rows, targets = with_weights(rows, targets, check_sample_weight(sample_weight, n_docs))
+        if named:
+            targets = _with_classes(targets, named)
         class_weights(self.class_weight, targets)  # refuses a bad one before the work
         self.n_rows_, self.labelled_rows_, self.targets_, self.classes_ = (
             n_docs,
@@ -90,7 +116,8 @@ class ProbabilisticClassifier:
         docs = self._read(X)
         probabilities, is_blank = self._chances(docs)
         codes = self.decide(probabilities)
-        answers = Answers(self.targets_.names(codes), self.targets_.chance_of(codes, probabilities), is_blank)
+        confidence = self.targets_.chance_of(codes, probabilities) * self._trust(docs)
+        answers = Answers(self.targets_.names(codes), confidence, is_blank)
         if explain:
             reasons = self._reasons(docs, self._leading_classes(probabilities))
             answers.reasons = [(terms, self.labelled_rows_[places].tolist()) for terms, places in reasons]
@@ -104,6 +131,17 @@ class ProbabilisticClassifier:
 
 def _labels(X: Any, y: Any) -> Any:
     return getattr(X, "labels", None) if y is None else y
+
+
+def _with_classes(targets: Targets, named: Sequence[str]) -> Targets:
+    if _kind(targets) != "text":
+        raise InputError(
+            f"{option('classes')} needs one label of text a document, but the labels are {_kind(targets)}"
+        )
+    classes = np.array(sorted({*targets.classes.tolist(), *named}))
+    return replace(
+        targets, classes=classes, codes=np.searchsorted(classes, targets.classes.astype(str))[targets.codes]
+    )
 
 
 def _kind(targets: Targets) -> str:

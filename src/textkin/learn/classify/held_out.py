@@ -9,9 +9,7 @@ from textkin.evaluate.targets import Targets
 from textkin.learn.classify.rows import n_rows, take_rows
 from textkin.runtime.progress import progress
 
-_N_FOLDS, _FEWEST_GROUPS = 5, 4
-
-NO_SCORE = "too few of the labelled documents differ from each other, since near copies count as one"
+_N_FOLDS, _FEWEST_GROUPS, _FEWEST_SCORED = 5, 4, 10
 
 
 def groups_per_stratum(strata: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -28,12 +26,21 @@ def can_hold_out(targets: Targets, groups: np.ndarray) -> bool:
 
 
 def held_out_score(model: Any, probabilities: np.ndarray | None) -> float | None:
-    """Accuracy or, with several labels a document, micro F1. Each labelled row counts once."""
+    """Accuracy or, with several labels a document, micro F1. Each row of the fair sample counts once."""
     from textkin.evaluate.significance import Ratio  # brings scipy.special, which predicting does without
 
-    if probabilities is None:
+    truth = model.targets_.codes[model.scored_]
+    if probabilities is None or len(truth) < min(_FEWEST_SCORED, len(probabilities)):
         return None
-    return Ratio.of(model.targets_.codes, model.decide(probabilities), np.arange(len(probabilities))).score
+    return Ratio.of(truth, model.decide(probabilities)[model.scored_], np.arange(len(truth))).score
+
+
+def why_no_score(model: Any) -> str:
+    if not len(model.targets_):
+        return "the classes are known by their names alone"
+    if len(model.targets_[model.scored_]) < min(_FEWEST_SCORED, len(model.targets_)):
+        return f"fewer than {_FEWEST_SCORED} of the labelled documents were picked at random"
+    return "too few of the labelled documents differ from each other, since near copies count as one"
 
 
 def cross_validate(model: Any, docs: Any, groups: np.ndarray, seed: int) -> np.ndarray | None:

@@ -62,5 +62,8 @@ def class_weights(class_weight: ClassWeight, targets: Targets) -> np.ndarray | N
         raise InputError(
             f"class_weight must be 'balanced' or a dict from class to weight; got {class_weight!r}"
         )
-    priors = targets.priors.clip(1e-12, 1 - 1e-12)
+    priors = targets.priors
+    if not targets.is_multilabel:  # a class that has only a name is not known to be rare
+        priors = np.where(priors > 0, priors, 1 / len(priors))
+    priors = priors.clip(1e-12, 1 - 1e-12)
     return ((1 - priors if targets.is_multilabel else 1 / len(priors)) / priors) ** _NEARLY_ONE

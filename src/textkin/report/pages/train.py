@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn.metrics import precision_recall_fscore_support
 
 from textkin.evaluate.targets import Targets
-from textkin.learn.classify.held_out import NO_SCORE, held_out_score
+from textkin.learn.classify.held_out import held_out_score, why_no_score
 from textkin.report.charts import confusion_maps
 from textkin.report.documents import Documents
 from textkin.report.page import render
@@ -34,7 +34,7 @@ def train_page(
     for each labelled one, or is None where too few differ."""
     rows, documents = model.labelled_rows_, Documents.of(docs, model.n_rows_, text)
     targets = replace(model.targets_, weights=None)
-    targets = targets if text else common_labels(targets)
+    targets = targets if text or not len(targets) else common_labels(targets)
     page = partial(
         render,
         "train",
@@ -46,10 +46,11 @@ def train_page(
         n_classes=len(targets.classes),
         n_learned_from=model.n_unlabelled_,
         is_multilabel=targets.is_multilabel,
-        score=held_out_score(model, chances),
+        score=(score := held_out_score(model, chances)),
+        n_scored=len(model.targets_[model.scored_]),
     )
-    if chances is None:
-        return page(no_score=NO_SCORE)
+    if chances is None or score is None:
+        return page(no_score=why_no_score(model))
 
     def quote(place: int) -> dict[str, str]:
         return documents.quote(rows[place])

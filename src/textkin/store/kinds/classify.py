@@ -21,6 +21,15 @@ def _targets(targets: Any) -> None:
 def _classifier(model: Any) -> None:
     if hasattr(model, "targets_"):
         require(model.labelled_rows_.shape == (len(model.targets_),), "a label has no row")
+        held_out, shape = (
+            getattr(model, "validation_proba_", None),
+            (len(model.targets_), len(model.targets_.classes)),
+        )
+        require(held_out is None or held_out.shape == shape, "a label has no held-out prediction")
+        scored = vars(model).get("scored_")
+        require(
+            scored is None or (scored.dtype, scored.shape) == (bool, shape[:1]), "a scored row has no label"
+        )
 
 
 def _all_rows_labelled(state: State) -> State:
@@ -61,6 +70,10 @@ def _fallback_fits(fallback: Any, n_members: int, n_classes: int) -> bool:
     return shapes == ((n_members,), (n_members, 2), (n_classes,)) and fallback.gauge.any() and low < high
 
 
+def _familiarity(part: Any) -> None:
+    require(part.idf.shape == (len(part.model.terms) + 1,), "a term has no weight")
+
+
 def _ensemble(ensemble: Any) -> None:
     views, blend, n_classes = ensemble.views, ensemble.blend, len(ensemble.priors)
     used = [member for member in ensemble.members if member.model is not None]
@@ -72,7 +85,7 @@ def _ensemble(ensemble: Any) -> None:
         and {ensemble.blank_view, ensemble.pool_view} <= {None, *views}
         and bool(used)
         and all(one.view in views and _member_fits(one.model, views[one.view], n_classes) for one in used)
-        and _member_fits(ensemble.examples, None, n_classes),
+        and (ensemble.examples is None or _member_fits(ensemble.examples, None, n_classes)),
         "the parts of an ensemble do not fit together",
     )
 
@@ -103,6 +116,7 @@ register("counts-view", f"{_AUTO}.views:Counts")
 register("embedded-view", f"{_AUTO}.views:Embedded")
 register("ensemble", f"{_AUTO}.ensemble:Ensemble", _ensemble, typed=True)
 register("fallback", f"{_AUTO}.blend:Fallback", typed=True)
+register("familiarity", f"{_AUTO}.familiarity:Familiarity", _familiarity, typed=True)
 register("features-view", f"{_AUTO}.views:Standardised")
 register("kernel-ridge-member", f"{_AUTO}.similarity:KernelRidge", typed=True, points="points")
 register("linear-member", f"{_AUTO}.linear:Linear", typed=True)

@@ -169,7 +169,10 @@ def fit_blend(
     per_fold = np.array(
         [task.truth[usable & (task.folds == fold)].sum(axis=0) for fold in range(task.n_folds)]
     )
-    is_learnable = ((per_fold < per_fold.sum(axis=0))[task.folds] & task.truth).any(axis=1) | task.multilabel
+    is_learnable = ((per_fold < per_fold.sum(axis=0))[task.folds] & task.truth).any(axis=1)
+    is_learnable |= task.multilabel or bool(task.names)
+    # Rows say nothing for a class that none of them could show, so they must not speak against it.
+    is_shown = task.truth[usable & is_learnable].any(axis=0) | task.multilabel
     smoothing = min(0.9, (1 + np.count_nonzero(usable & ~is_learnable)) / (2 + np.count_nonzero(usable)))
     rows = np.random.default_rng(task.seed).permutation(np.flatnonzero(usable & is_learnable))
     rows = rows[: max(_MOST_CELLS // task.n_classes, 1000)]
@@ -182,6 +185,7 @@ def fit_blend(
             _signals(member[chosen], u, task.multilabel) for member, u in zip(scores, units, strict=True)
         ]
         weights, biases = _fit_logistic(np.concatenate(pairs), shares, truth, counts, task.multilabel)
+        biases[~is_shown] = biases[is_shown].mean() if is_shown.any() else 0
         blend = Blend(units, weights.reshape(-1, 2), biases, smoothing, task.multilabel)
         if task.multilabel:
             parted = _near_and_far(blend.logits([member[chosen] for member in scores]).astype(np.float32))
@@ -201,6 +205,13 @@ def fit_blend(
     rest = np.where(task.truth[~is_learnable], 0, probabilities[~is_learnable] + 1e-9)
     probabilities[~is_learnable] = rest / rest.sum(axis=1, keepdims=True)
     return final, probabilities
+
+
+def even_blend(scores: list[np.ndarray], roles: list[Role]) -> Blend:
+    """For want of held-out rows. Any documents' `scores` give the units."""
+    shares, n_classes = np.repeat([role.share for role in roles], 2), scores[0].shape[1]
+    weights = (_usual_lead(n_classes) * shares / shares.sum()).reshape(-1, 2)
+    return Blend(np.array([_units(member) for member in scores]), weights, np.zeros(n_classes), 0.1, False)
 
 
 def _fit_fallback(blend: Blend, scores: list[np.ndarray], roles: list[Role]) -> Fallback | None:

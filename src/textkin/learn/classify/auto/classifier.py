@@ -1,16 +1,18 @@
 """`AutoClassifier` without scikit-learn, whose import would be most of a small command's time."""
 
-import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from textkin.corpus.names import listing
 from textkin.errors import InputError, option
 from textkin.learn.answers import N_EXAMPLES, N_TERMS, Reasons
-from textkin.learn.classify.auto.ensemble import batches, fit_ensemble
+from textkin.learn.classify.auto.ensemble import batches, fit_ensemble, fit_self_trained
 from textkin.learn.classify.auto.explain import Evidence, similar_rows, supporting_terms
+from textkin.learn.classify.auto.names import as_documents
 from textkin.learn.classify.auto.recipe import (
     EFFORTS,
     Effort,
@@ -37,6 +39,8 @@ from textkin.text.matrices import as_matrix
 
 MAX_CELLS = 100_000_000
 """Documents × classes. Every member keeps a held-out score for each."""
+_CORRECTION_WEIGHT, _MOST_REFITS = 8, 2
+_FEWEST_NAMED = 10  # labelled rows for a score beside names, by which even a class's only row can be found
 
 
 class BlendClassifier(ProbabilisticClassifier):
@@ -46,7 +50,6 @@ class BlendClassifier(ProbabilisticClassifier):
 
     stored: ClassVar[tuple[Any, ...]] = (
         "ensemble_",
-        "validation_proba_",
         "from_text_",
         "validation_score_",
         "n_features_in_",
@@ -74,39 +77,92 @@ class BlendClassifier(ProbabilisticClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        classes: Mapping[str, Sequence[str]] | None = None,
+        corrected: np.ndarray | None = None,
+    ) -> Self:
         """Labels come from `y`, or from X if it is what `read` returns.
 
-        Rows with one value in `groups` are held out together. By default, near copies are.
+        Rows with one value in `groups` are held out together. By default, near copies are. `classes` has
+        names, each with its words, that need no labelled row. The rows marked in `corrected` are given
+        more weight until they come out right.
         """
         check_choice("effort", self.effort, tuple(EFFORTS))
         effort, seed = EFFORTS[self.effort], check_seed(self.random_state)
         docs = self._read(X, reset=True)
-        self._fit_labels(X, y, n_rows(docs), sample_weight)
+        self._fit_labels(X, y, n_rows(docs), sample_weight, list(classes or ()))
         self._check_classes()
         labelled = take_rows(docs, self.labelled_rows_)
         if groups is None:
-            groups = copy_groups(labelled, self.n_jobs)
+            groups = copy_groups(labelled, self.n_jobs) if len(self.targets_) else self.labelled_rows_
         elif np.shape(groups) != (n_rows(docs),):
             raise InputError(f"groups needs one value for each of {n_rows(docs)} documents")
         else:
             groups = np.unique(np.asarray(groups)[self.labelled_rows_], return_inverse=True)[1]
         task = Task.of(self.targets_, groups, effort.n_folds, seed, self.n_jobs)
-        words = WordSettings(self.language, self.ignore)
-        plans = self._plans(labelled, effort, words)
-        pool, for_pool = None, []
-        unlabelled = unlabelled_to_use(docs, self.labelled_rows_, task.n_classes, effort, seed)
-        if len(unlabelled):
-            pool = take_rows(docs, np.concatenate([self.labelled_rows_, unlabelled]))
-            for_pool = pool_plans(pool, task.n_classes, effort, words, self.n_jobs)
-            for_pool += [pool_embedding_plan(plans[-1])] if self.embed else []
-        self.ensemble_, held_out = fit_ensemble(labelled, groups, plans, task, pool, for_pool)
-        self.n_unlabelled_ = len(unlabelled) if self.ensemble_.pool_view else 0
+        if classes:
+            if not isinstance(docs, list):
+                raise InputError(f"{option('classes')} needs texts, but the documents are a matrix")
+            task.names = as_documents(self.classes_.tolist(), classes)
+        # Copies of a document are one piece of evidence about the members.
+        heard = np.zeros(len(groups), bool)
+        heard[np.unique(groups, return_index=True)[1]] = True
+        held_out = self._fit_ensemble(docs, labelled, heard, task, effort)
+        if corrected is not None and (asked := np.flatnonzero(corrected[self.labelled_rows_])).size:
+            wrong, weights = asked[self._misses(held_out[asked], asked)], task.row_weights.copy()
+            for _ in range(_MOST_REFITS):
+                if len(wrong):
+                    # They were chosen for being missed, so they would make the blend too timid.
+                    weights[wrong], heard[wrong] = weights[wrong] * _CORRECTION_WEIGHT, False
+                    held_out = self._fit_ensemble(
+                        docs, labelled, heard, replace(task, weights=weights), effort
+                    )
+                    wrong = asked[self._misses(self._chances(take_rows(labelled, asked))[0], asked)]
         self.from_text_ = isinstance(docs, list)
-        self.validation_proba_ = held_out if can_hold_out(self.targets_, groups) else None
+        is_testable = len(groups) >= _FEWEST_NAMED if classes else can_hold_out(self.targets_, groups)
+        self.validation_proba_ = held_out if is_testable else None
         self.validation_score_ = held_out_score(self, self.validation_proba_)
-        logging.getLogger("textkin").info("Blend: %s", self.description_)
         return self
+
+    def _fit_ensemble(
+        self, docs: Any, labelled: Any, heard: np.ndarray, task: Task, effort: Effort
+    ) -> np.ndarray:
+        """Gives the held-out probabilities."""
+        words, rows = WordSettings(self.language, self.ignore), self.labelled_rows_
+        only_named = self.classes_[~task.truth.any(axis=0)].tolist() if task.names else []
+        if only_named and len(rows) > effort.pool_rows:
+            raise InputError(
+                f"a name alone is too little beside {len(rows):,} labelled rows; "
+                f"label a few rows of {listing(only_named, 5)}, or take that out of {option('classes')}"
+            )
+        plans = [] if only_named else self._plans(labelled, effort, words)
+        unlabelled = unlabelled_to_use(docs, rows, task.n_classes, effort, task.seed, bool(only_named))
+        pool, for_pool = None, []
+        if len(unlabelled) or only_named:
+            pool = take_rows(docs, np.concatenate([rows, unlabelled]))
+            pool = [*pool, *task.names, *task.names] if task.names else pool
+            for_pool = pool_plans(pool, task.n_classes, effort, words, self.n_jobs)
+            if self.embed:
+                plan = plans[-1] if plans else embedding_plan(self.embed, pool, effort, self.n_jobs)
+                for_pool.append(pool_embedding_plan(plan))
+        if only_named:
+            self.ensemble_, held_out = fit_self_trained(heard, task, pool, for_pool)
+        else:
+            task = task if for_pool else replace(task, names=())
+            self.ensemble_, held_out = fit_ensemble(labelled, heard, plans, task, pool, for_pool)
+        self.n_unlabelled_ = len(unlabelled) if self.ensemble_.pool_view else 0
+        return held_out
+
+    def _misses(self, probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
+        return (
+            (self.decide(probabilities) != self.targets_.codes[places]).reshape(len(places), -1).any(axis=1)
+        )
 
     def _plans(self, docs: Any, effort: Effort, words: WordSettings) -> list[Plan]:
         n_classes = len(self.classes_)
@@ -162,6 +218,9 @@ class BlendClassifier(ProbabilisticClassifier):
 
     def _chances(self, docs: Any) -> tuple[np.ndarray, np.ndarray]:
         return self.ensemble_.answer(docs, self.n_jobs)
+
+    def _trust(self, docs: Any) -> Any:
+        return self.ensemble_.familiarity.trust(docs) if self.ensemble_.familiarity else 1
 
     def _reasons(self, docs: Any, classes: np.ndarray) -> Reasons:
         terms = supporting_terms(self.ensemble_, docs, classes, N_TERMS)

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from textkin.errors import InputError
-from textkin.learn.classify.auto.blend import Blend, Role, fit_blend
+from textkin.learn.classify.auto.blend import Blend, Role, even_blend, fit_blend
+from textkin.learn.classify.auto.familiarity import Familiarity
 from textkin.learn.classify.auto.recipe import CHARACTERS, EMBEDDING, Plan
 from textkin.learn.classify.auto.self_training import BAYES, SVM, PoolPlan, self_train
 from textkin.learn.classify.auto.similarity import Neighbours, neighbour_scales
 from textkin.learn.classify.auto.task import Sample, Task
-from textkin.learn.classify.auto.views import Standardised, View
+from textkin.learn.classify.auto.views import Standardised, Terms, View
 from textkin.learn.classify.rows import n_rows
 from textkin.runtime.threads import run_blocks, single_threaded_blas, spans, thread_count
 from textkin.text.weights import document_frequencies
@@ -21,6 +22,7 @@ from textkin.text.weights import document_frequencies
 _BATCH_ROWS = 2048
 _LARGE_VIEW = 20_000_000  # stored values; past this, memory is spent on one view at a time
 _MANY_ISOLATED = 0.25
+_FEWEST_HEARD = 10
 _SELF_TRAINED_SHARES = {BAYES: 1.5, SVM: 3.0}  # beside 1 for all other members together
 
 
@@ -44,12 +46,22 @@ class Ensemble:
     priors: np.ndarray
     blank_view: str | None
     """The view in which a document must have a term not to be blank."""
-    examples: Neighbours
-    """The training rows in the first view, for explanations."""
+    examples: Neighbours | None
+    """The labelled rows in the first view, for explanations."""
     pool_view: str | None = None
     """A view that knows the terms of the unlabelled rows. A term in it will do as well."""
+    familiarity: Familiarity | None = None
 
-    stored = ("views", "members", "blend", "priors", ("recogniser", "blank_view"), "examples", "pool_view")
+    stored = (
+        "views",
+        "members",
+        "blend",
+        "priors",
+        ("recogniser", "blank_view"),
+        "examples",
+        "pool_view",
+        "familiarity",
+    )
 
     def answer(self, docs: Any, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities and `is_blank` of a list of texts or a canonical matrix."""
@@ -120,9 +132,9 @@ def _fit_members(
 
 
 def fit_ensemble(
-    docs: Any, groups: np.ndarray, plans: list[Plan], task: Task, pool: Any, pool_plans: list[PoolPlan]
+    docs: Any, heard: np.ndarray, plans: list[Plan], task: Task, pool: Any, pool_plans: list[PoolPlan]
 ) -> tuple[Ensemble, np.ndarray]:
-    """The ensemble, and each training row's held-out probabilities. Copies share a number in `groups`.
+    """The ensemble, and each training row's held-out probabilities. The blend is fitted to the `heard` rows.
 
     `pool` has `docs` and then unlabelled ones, for `pool_plans`.
     """
@@ -158,14 +170,7 @@ def fit_ensemble(
         views = {member.view: offered[member.view] for member in members}
         blank_view = _blank_view(views, first_rows)
         blank = _blank(docs, [] if EMBEDDING in views else [first_rows])
-        # Copies of a document are one piece of evidence about the members.
-        usable = np.zeros(len(groups), bool)
-        usable[np.unique(groups, return_index=True)[1]] = True
-        roles = [
-            Role(_SELF_TRAINED_SHARES.get(m.learner, usual_share), "Bayes" in m.learner, "SVM" in m.learner)
-            for m in members
-        ]
-        blend, probabilities = fit_blend(scores, task, usable & ~blank, roles)
+        blend, probabilities = fit_blend(scores, task, heard & ~blank, _roles(members, usual_share))
 
     examples = next(
         (m.model for m in members if m.view == first.name and isinstance(m.model, Neighbours)), None
@@ -181,8 +186,63 @@ def fit_ensemble(
     priors = np.average(task.truth, axis=0, weights=task.row_weights.astype(np.float64))
     probabilities[blank] = priors
     views = {name: view for name, view in views.items() if name in needed}
-    return Ensemble(views, members, blend, priors, blank_view, examples, pool_view), probabilities
+    familiarity = None
+    if blank_view == first.name:  # otherwise it can tell from more than words
+        familiarity = (
+            _familiarity(pool_plans[0].view, pool)
+            if pool_view
+            else _familiarity(first.view, docs, first_rows)
+        )
+    return Ensemble(
+        views, members, blend, priors, blank_view, examples, pool_view, familiarity
+    ), probabilities
+
+
+def fit_self_trained(
+    heard: np.ndarray, task: Task, pool: list[str], plans: list[PoolPlan]
+) -> tuple[Ensemble, np.ndarray]:
+    """`fit_ensemble` where a class has only a name. Members that learn from labels alone would never pick it."""
+    import scipy.linalg  # noqa: F401
+
+    with single_threaded_blas():
+        fitted = self_train(pool, plans, task)
+        if not fitted:
+            raise InputError(
+                "no two documents share a word to learn from; check that the text is the right column"
+            )
+        members = [Member(*member, _hit_rate(scores, task.truth)) for *member, scores in fitted]
+        views = {plan.name: plan.view for plan in plans if plan.name in {member.view for member in members}}
+        roles, held_out = _roles(members, 0), [scores for *_, scores in fitted]
+        if np.count_nonzero(heard) >= _FEWEST_HEARD:
+            blend, probabilities = fit_blend(held_out, task, heard, roles)
+        else:
+            sample = pool[:: -(-len(pool) // _BATCH_ROWS)]
+            blend = even_blend([m.model.scores(views[m.view].transform(sample)) for m in members], roles)
+            probabilities = blend.probabilities(held_out).astype(np.float32)
+    first, last, examples = members[0].view, members[-1].view, None
+    if len(heard):
+        labelled = Sample(views[first].transform(pool[: len(heard)]), task)
+        examples = Neighbours.fit(labelled, neighbour_scales(labelled, True)[-1], slice(None))
+    priors = np.full(task.n_classes, 1 / task.n_classes)
+    if isinstance(views[last], Terms):
+        return Ensemble(
+            views, members, blend, priors, first, examples, last, _familiarity(views[first], pool)
+        ), probabilities
+    return Ensemble(views, members, blend, priors, None, examples, last), probabilities
+
+
+def _roles(members: list[Member], usual_share: float) -> list[Role]:
+    return [
+        Role(_SELF_TRAINED_SHARES.get(m.learner, usual_share), "Bayes" in m.learner, "SVM" in m.learner)
+        for m in members
+    ]
+
+
+def _familiarity(view: Any, docs: Any, rows: Any = None) -> Familiarity | None:
+    if not isinstance(docs, list):
+        return None
+    return Familiarity.fit(view.model, view.transform(docs) if rows is None else rows, docs)
 
 
 def _hit_rate(scores: np.ndarray, truth: np.ndarray) -> float:
-    return float(truth[np.arange(len(truth)), scores.argmax(axis=1)].mean())
+    return float(truth[np.arange(len(truth)), scores.argmax(axis=1)].sum() / max(len(truth), 1))

@@ -57,7 +57,8 @@ def _largest_shares(support: Counter[str], count: int) -> list[tuple[str, float]
 def similar_rows(
     ensemble: Ensemble, docs: Any, classes: np.ndarray, count: int
 ) -> list[list[tuple[int, float]]]:
-    examples = ensemble.examples
+    if (examples := ensemble.examples) is None:
+        return [[] for _ in classes]
     queries = examples.place(next(iter(ensemble.views.values())).transform(docs))
     found: list[list[tuple[int, float]]] = [[] for _ in classes]
     for label in np.unique(classes):

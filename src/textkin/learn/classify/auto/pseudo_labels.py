@@ -22,6 +22,8 @@ _NEIGHBOURS_SHARE, _SPREADING_STEPS = 0.7, 4
 _LEAD = 10.0  # of a usual row's best logit over its mean
 _N_ROUNDS, _N_PARTS = 2, 5
 _SMOOTHING = 0.007
+_NAMES_SHARE = 0.6
+_CENTRING = 0.5
 _SCALING_STEPS, _TINY = 10, 1e-6
 
 
@@ -37,6 +39,8 @@ class Teacher:
     """Each row's weights for its neighbours, which sum to 1."""
     terms: list[list[sparse.csr_array]]
     """Unit rows for Naive Bayes. Part p has every `_N_PARTS`th row from p."""
+    by_name: np.ndarray | None = None
+    """Each row's chance of each class from the names alone, if there are any."""
 
     @classmethod
     def of(cls, task: Task, vectors: np.ndarray, terms: list[sparse.csr_array]) -> Teacher:
@@ -45,7 +49,6 @@ class Teacher:
         kernel = vectors @ (_KERNEL_SHARPNESS * vectors[landmarks].T)
         np.expm1(kernel, out=kernel)
         kernel *= np.float32(1 / np.expm1(_KERNEL_SHARPNESS))
-        kernel += 1  # the intercept
         parts = [[rows[part::_N_PARTS] for part in range(_N_PARTS)] for rows in terms]
         return cls(task, landmarks, kernel, _graph(vectors, terms[0], task.n_jobs), parts)
 
@@ -54,14 +57,17 @@ class Teacher:
         known, scores = np.flatnonzero(is_known), self._ridge_scores(is_known)
         if self.task.multilabel:
             return self._top_shares(self._spread(scores, known), known)
-        scores = _standardised(scores)
+        # A class with many labels is close to every row, whether it is common or was only labelled first.
+        scores = standardised(scores - _CENTRING * scores.mean(axis=0))
         chances = self._spread(softmax(_LEAD * scores), known)
         sizes = chances.mean(axis=0)
         for _ in range(_N_ROUNDS):
             masses = self.masses(chances)
-            by_terms = sum(_standardised(_bayes_scores(parts, masses)) for parts in self.terms)
-            chances = softmax(_LEAD * _standardised(scores + by_terms / len(self.terms)))
-            chances = self._spread(_with_sizes(chances, sizes), known)
+            by_terms = sum(standardised(_bayes_scores(parts, masses)) for parts in self.terms)
+            chances = softmax(_LEAD * standardised(scores + by_terms / len(self.terms)))
+            chances = self._spread(with_sizes(chances, sizes), known)
+        if self.by_name is not None:
+            chances[-2 * self.task.n_classes :] = np.tile(np.eye(self.task.n_classes), (2, 1))
         return chances
 
     def masses(self, chances: np.ndarray) -> np.ndarray:
@@ -72,12 +78,23 @@ class Teacher:
         return masses
 
     def _ridge_scores(self, is_known: np.ndarray) -> np.ndarray:
+        """There is no intercept: far from every labelled row, it would give the class with most labels."""
         places = np.flatnonzero(is_known[self.landmarks])
         rows = self.landmarks[places]
         gram = self.kernel[np.ix_(rows, places)] + np.diag(_RIDGE / self.task.row_weights[rows].astype(float))
         coefficients = np.zeros((len(self.landmarks), self.task.n_classes), np.float32)
-        coefficients[places] = np.linalg.solve(gram, self.task.truth[rows].astype(float))
-        return self.kernel @ coefficients
+        prior = self._prior(np.flatnonzero(is_known))
+        coefficients[places] = np.linalg.solve(gram, self.task.truth[rows] - prior[rows].astype(float))
+        return prior + self.kernel @ coefficients
+
+    def _prior(self, known: np.ndarray) -> np.ndarray:
+        """What the names say. The rows that a name drew pass to the classes that their labels turn out to be."""
+        if self.by_name is None:
+            return np.zeros((len(self.kernel), 1), np.float32)
+        passing = self.by_name[known].T @ self.task.truth[known] + np.eye(
+            self.task.n_classes, dtype=np.float32
+        )
+        return self.by_name @ (_NAMES_SHARE * passing / passing.sum(axis=1, keepdims=True))
 
     def _spread(self, start: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Label spreading (Zhou et al. 2004), with the known rows held at their labels."""
@@ -115,7 +132,7 @@ def _bayes_scores(parts: list[sparse.csr_array], masses: np.ndarray) -> np.ndarr
     return scores
 
 
-def _with_sizes(chances: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def with_sizes(chances: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Rescale the classes towards these shares of the rows. Naive Bayes would swell the small ones each round."""
     for _ in range(_SCALING_STEPS):
         chances *= (sizes + _TINY) / (chances.mean(axis=0) + _TINY)
@@ -123,7 +140,7 @@ def _with_sizes(chances: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return chances
 
 
-def _standardised(scores: np.ndarray) -> np.ndarray:
+def standardised(scores: np.ndarray) -> np.ndarray:
     """Centred in each row, and scaled so that the best class leads by 1 on average."""
     scores = scores - scores.mean(axis=1, keepdims=True)
     return scores / max(scores.max(axis=1).mean(), np.float32(1e-6))

@@ -124,7 +124,7 @@ def embedding_plan(model: Any, texts: list[str], effort: Effort, n_jobs: int | N
 
 
 def unlabelled_to_use(
-    docs: Any, labelled: np.ndarray, n_classes: int, effort: Effort, seed: int
+    docs: Any, labelled: np.ndarray, n_classes: int, effort: Effort, seed: int, however_few: bool = False
 ) -> np.ndarray:
     """The unlabelled rows that join in self-training. None do where they would add little to the labelled."""
     is_text = isinstance(docs, list)
@@ -133,7 +133,8 @@ def unlabelled_to_use(
     room = min(effort.pool_rows, _MOST_POOL_CELLS // n_classes) - len(labelled)
     rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(usable))[: max(room, 0)])
     has_terms = is_text or not (docs.data < 0).any()
-    return rows if has_terms and len(rows) >= max(_FEWEST_UNLABELLED, len(labelled) / 4) else rows[:0]
+    is_enough = however_few or len(rows) >= max(_FEWEST_UNLABELLED, len(labelled) / 4)
+    return rows if has_terms and is_enough else rows[:0]
 
 
 def pool_plans(

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from textkin.engine.rows import inverse, per_entry, row_moments, with_values
 from textkin.learn.classify.auto.linear import Linear, fit_svm
+from textkin.learn.classify.auto.names import chances_by_name
 from textkin.learn.classify.auto.pseudo_labels import Teacher, log_ratios
 from textkin.learn.classify.auto.task import Sample, Task
 from textkin.learn.classify.auto.views import Embedded, View
@@ -58,13 +59,20 @@ class _Seen:
 
 
 def self_train(docs: Any, plans: list[PoolPlan], task: Task) -> list[tuple[str, str, Linear, np.ndarray]]:
-    """Each member's view, learner, model and held-out scores. `docs` start with the task's rows."""
+    """Each member's view, learner, model and held-out scores. `docs` start with the task's rows.
+
+    They end with its names twice over, so that their words count among those that two rows have.
+    """
     views = [seen for plan in plans if (seen := _Seen.of(plan, docs, task)).rows.nnz]
     terms = [seen.units for seen in views if BAYES in seen.plan.learners]
     if not terms:
         return []
     vectors = _unit(np.hstack([seen.vectors * np.float32(seen.plan.share**0.5) for seen in views]))
     teacher = Teacher.of(task, vectors, terms)
+    if task.names:
+        teacher.by_name = chances_by_name(
+            task, vectors, [seen.units for seen in views if seen.idf is not None], teacher.graph
+        )
     students = [
         (seen, name) for seen in views for name in seen.plan.learners if name == SVM or not task.multilabel
     ]
@@ -72,7 +80,7 @@ def self_train(docs: Any, plans: list[PoolPlan], task: Task) -> list[tuple[str, 
 
     def fit(fold: int) -> list[Linear]:
         held = np.flatnonzero(task.folds == fold)
-        if len(held) == len(task.folds):
+        if fold >= 0 and len(held) == len(task.folds) and not task.names:
             return []
         chances = teacher.guess(task.folds != fold)
         chances[held] = 0  # as with a new document, not even their text is learned from

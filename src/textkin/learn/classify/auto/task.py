@@ -1,5 +1,6 @@
 """What every member learns from: the labels, the folds, and term statistics for each fold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,15 +30,17 @@ class Task:
     n_jobs: int | None
     weights: np.ndarray | None = None
     """How much each row counts, 1 on average."""
+    names: Sequence[str] = ()
+    """A text for each class, if any has a name to be found by."""
 
     @classmethod
     def of(cls, targets: Targets, groups: np.ndarray, most_folds: int, seed: int, n_jobs: int | None) -> Task:
         """Rows that share a number in `groups` share a fold."""
         strata, weights = targets.strata, targets.weights
         # With more folds than any class has rows, the smallest class would be the held-out row's.
-        largest = np.bincount(strata[np.unique(groups, return_index=True)[1]]).max()
+        largest = np.bincount(strata[np.unique(groups, return_index=True)[1]]).max(initial=0)
         n_folds = int(np.clip(largest, 2, most_folds))
-        folds = assign_folds(groups, strata, n_folds, seed)
+        folds = assign_folds(groups, strata, n_folds, seed) if len(groups) else groups
         if weights is not None:
             weights = (weights / weights.mean()).clip(min=1e-6).astype(np.float32)
         return cls(targets.indicator, targets.is_multilabel, folds, n_folds, seed, n_jobs, weights)
