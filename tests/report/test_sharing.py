@@ -57,6 +57,16 @@ def test_a_phrase_needs_three_different_documents():
     )
 
 
+def test_a_name_without_its_private_phrases_is_mixed_if_the_rest_are_rare():
+    texts = [
+        f"Order x{n}7 {word}" for n, word in enumerate(["came late", "is late again", "late, why", *"abcde"])
+    ]
+    labels = np.zeros(8, int)
+    assert common_wording(["x17"], [["x17", "late"]], texts, labels)[0] == ["mixed: late"]
+    assert common_wording(["mixed: late"], [["late", "x17"]], texts, labels)[0] == ["mixed: late"]
+    assert common_wording(["x17"], [["x17", "order"]], texts, labels)[0] == ["order"]
+
+
 def test_a_shared_passage_counts_once_and_numbers_never_stay():
     signature = "kind regards from Ann Lee of Elm Street in Leeds"
     texts = [

@@ -10,7 +10,14 @@ import scipy.sparse as sp
 from textkin.engine.groups import group_members
 from textkin.errors import InputError
 from textkin.learn.answers import N_EXAMPLES, N_TERMS, Answers, Reasons
-from textkin.learn.cluster.naming import distinct_names, key_columns, key_phrases, naming_sample, opening
+from textkin.learn.cluster.naming import (
+    PHRASES_IN_NAME,
+    describe,
+    distinct_names,
+    key_columns,
+    naming_sample,
+    opening,
+)
 from textkin.measures.space import unwrap
 from textkin.search.copies import copy_groups
 from textkin.text.inputs import as_texts, is_text
@@ -83,12 +90,13 @@ def describe_clusters(
 ) -> Profiles:
     """A name and up to ten key phrases for each cluster of any clusterer. Label -1 is left out.
 
-    A key phrase is common in its cluster and rare in the others, and a name is the best three. No two
-    names are equal. Large clusters are judged by an even sample of their documents' openings, in
-    which near copies count once. For a matrix the phrases are column numbers: x0, x1, ...
+    A key phrase is common in its cluster and rare in the others, and a name is the first few: enough
+    that about half of the documents hold one. Where none are, it begins with "mixed: ". No two names are
+    equal. Large clusters are judged by an even sample of their documents' openings, in which near copies
+    count once. For a matrix the phrases are column numbers: x0, x1, ...
 
     `rules` saves detecting the language again. With `scores`, each document's closeness to its cluster,
-    the closest five are listed as typical.
+    the closest five that say something and hold a phrase of the name are listed as typical.
     """
     docs = unwrap(docs)
     if not hasattr(type(docs), "lengths"):  # as texts that are on workers have
@@ -106,12 +114,17 @@ def describe_clusters(
     closest = [rows[:0] if scores is None else _closest(rows, scores) for rows in members]
     if sp.issparse(docs):
         phrases, groups = key_columns(docs, members), copy_groups(docs[np.concatenate(closest)], 1)
-        closest = _without_copies(closest, dict(zip(np.concatenate(closest), groups, strict=True)))
+        typical = _without_copies(closest, dict(zip(np.concatenate(closest), groups, strict=True)))
+        names = [", ".join(best[:PHRASES_IN_NAME]) for best in phrases]
     else:
-        samples, closest = _read_samples(docs, members, closest)
-        phrases = key_phrases(samples, rules or WordRules.choose(docs, "auto", "auto"))
-    names = [name if len(rows) else "" for name, rows in zip(distinct_names(phrases), members, strict=True)]
-    return Profiles(names, phrases, [rows[:_N_TYPICAL].tolist() for rows in closest])
+        read, n_sampled, openings = _read_samples(docs, members, closest)
+        found = describe(openings, n_sampled, rules or WordRules.choose(docs, "auto", "auto"))
+        names, phrases, typical = [one.name for one in found], [one.phrases for one in found], closest
+        if scores is not None:
+            each = zip(read, found, strict=True)
+            typical = [rows[np.lexsort((rows, -scores[rows], -one.merits))] for rows, one in each]
+    names = [name if len(rows) else "" for name, rows in zip(distinct_names(names), members, strict=True)]
+    return Profiles(names, phrases, [rows[:_N_TYPICAL].tolist() for rows in typical])
 
 
 def _closest(members: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -121,8 +134,11 @@ def _closest(members: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def _read_samples(
     texts: Any, members: list[np.ndarray], closest: list[np.ndarray]
-) -> tuple[list[list[str]], list[np.ndarray]]:
-    """The openings of a sample of each cluster, and `closest`, both with near copies counted once."""
+) -> tuple[list[np.ndarray], list[int], list[list[str]]]:
+    """For each cluster: the rows of a sample and then of `closest`, how many are the sample, and their openings.
+
+    Near copies count once.
+    """
     is_here = isinstance(texts, list)
     length_of = (lambda row: len(texts[row])) if is_here else texts.lengths.__getitem__
     samples, limits = zip(*(naming_sample(length_of, rows, len(members)) for rows in members), strict=True)
@@ -132,8 +148,9 @@ def _read_samples(
     whole = [texts[row] for row in rows] if is_here else texts.take(np.array(rows))
     openings = {row: opening(text, limit_of[row]) for row, text in zip(rows, whole, strict=True)}
     group_of = dict(zip(rows, copy_groups(list(openings.values()), 1).tolist(), strict=True))
-    read = [[openings[row] for row in some.tolist()] for some in _without_copies(samples, group_of)]
-    return read, _without_copies(closest, group_of)
+    read = _without_copies([np.concatenate(both) for both in zip(samples, closest, strict=True)], group_of)
+    n_sampled = [len({group_of[row] for row in some.tolist()}) for some in samples]
+    return read, n_sampled, [[openings[row] for row in some.tolist()] for some in read]
 
 
 def _without_copies(lists: Sequence[np.ndarray], group_of: dict[int, int]) -> list[np.ndarray]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from textkin.engine.groups import group_members
 from textkin.evaluate.targets import Targets
+from textkin.learn.cluster.naming import LEAST_COVERAGE, MIXED, coverage, distinct_names
 from textkin.search.copies import copy_groups
 from textkin.text.tokens import tokenize
 
@@ -19,12 +20,12 @@ def common_wording(
 ) -> tuple[list[str], list[list[str]]]:
     """Keep only the phrases that three unrelated texts of their cluster hold, and name clusters by those.
 
-    A phrase with a digit never stays: one customer's account number is in all of their tickets.
+    A phrase with a digit never stays: one customer's account number is in all of their tickets. A name
+    that loses a phrase takes the next, and is marked as mixed if too few texts then hold one.
     """
     words, wanted = _spaced(texts), iter(_spaced([phrase for some in phrases for phrase in some]))
     groups = copy_groups(texts)
-    safe_names: dict[str, None] = {}
-    safe_phrases = []
+    safe_names, safe_phrases = [], []
     for label, rows in enumerate(group_members(labels, len(names))):
         members = [(groups[row], words[row]) for row in rows]
         kept = [
@@ -32,10 +33,12 @@ def common_wording(
             for phrase in phrases[label]
             if _is_common(next(wanted), members) and not any(map(str.isdigit, phrase))
         ]
-        name = ", ".join(kept[: names[label].count(", ") + 1]) or f"cluster {label}"
-        safe_names[f"{name} ({label})" if name in safe_names else name] = None
+        size, is_mixed = names[label].count(", ") + 1, names[label].startswith(MIXED)
+        if kept[:size] != phrases[label][:size]:
+            is_mixed |= coverage(kept[:size], [texts[row].lower() for row in rows]) < LEAST_COVERAGE
+        safe_names.append(MIXED * (is_mixed and bool(kept)) + ", ".join(kept[:size]))
         safe_phrases.append(kept)
-    return list(safe_names), safe_phrases
+    return distinct_names(safe_names), safe_phrases
 
 
 def common_labels(targets: Targets) -> Targets:
