@@ -130,3 +130,13 @@ def test_an_alphabet_without_spaces_is_not_compared_letter_by_letter():
 def test_replies_meet_without_the_message_that_they_quote():
     replies = [f"{text}\n\n> {SECRET}" for text in crowd(3, 60, seed=7)]
     assert copy_groups(crowd(20) + replies).tolist() == [*range(20), 20, 20, 20]
+
+
+def test_replies_to_one_short_message_are_one_group():
+    texts = [
+        "We will send you another one by Friday at the latest\n> the blue kettle came in pieces",
+        "Could somebody from the warehouse look into this, please?\n> the blue kettle came in pieces",
+        "Our courier says that nobody was at home all day\n> any news?",
+        "Accounting has promised an answer before next week ends\n> any news?",
+    ]
+    assert copy_groups(texts).tolist() == [0, 0, 1, 2]

@@ -10,11 +10,12 @@ import scipy.sparse as sp
 
 from textkin.runtime.jit import kernel
 from textkin.search.messages import looks_like_reply, may_quote, read_message
-from textkin.search.near_copies import LIGHT_EDIT, OVERLAP, QUOTE, most_copies, near_copies
+from textkin.search.near_copies import LIGHT_EDIT, OVERLAP, QUOTE, NearCopies, most_copies, near_copies
 from textkin.search.scope import Scope, first_rows
 from textkin.search.shingles import Words, hash_rows, hash_texts
 
 _LONGEST_THREAD = 200
+_SHORT_QUOTES = range(5, 10)  # words
 
 
 def copy_groups(docs: Any, n_jobs: int | None = None) -> np.ndarray:
@@ -26,24 +27,33 @@ def copy_groups(docs: Any, n_jobs: int | None = None) -> np.ndarray:
     family of edits is a template, or a chain of ordinary texts, and is not joined at all.
     """
     if sp.issparse(docs):
-        return _groups(hash_rows(docs), first_rows(identical_groups(docs)), None, n_jobs)
+        return _groups(hash_rows(docs), first_rows(identical_groups(docs)), None, {}, n_jobs)
     texts = list(docs)
     # What is quoted stands as a document too, so that its replies meet even where it is not in the corpus.
-    quotes = dict.fromkeys(read_message(text).quote for text in texts if may_quote(text))
-    n_docs, texts = len(texts), texts + list(quotes)
+    quotes = {row: read_message(text).quote for row, text in enumerate(texts) if may_quote(text)}
+    places = {quote: row for row, quote in enumerate(dict.fromkeys(quotes.values()), len(texts))}
+    n_docs, texts = len(texts), texts + list(places)
     words = hash_texts(texts, n_jobs)
     firsts, wordless = first_rows(words.fingerprints), np.flatnonzero(np.diff(words.starts) == 0)
     firsts[wordless] = wordless[first_rows(identical_groups([texts[row] for row in wordless]))]
-    return _groups(words, firsts, texts, n_jobs)[:n_docs]
+    quoted = {row: places[quote] for row, quote in quotes.items()}
+    return _groups(words, firsts, texts, quoted, n_jobs)[:n_docs]
 
 
-def _groups(words: Words, firsts: np.ndarray, texts: list[str] | None, n_jobs: int | None) -> np.ndarray:
-    """`firsts` names the first document that is equal to each."""
+def _groups(
+    words: Words, firsts: np.ndarray, texts: list[str] | None, quoted: dict[int, int], n_jobs: int | None
+) -> np.ndarray:
+    """`firsts` names the first document that is equal to each, and `quoted` the quote of each reply."""
     lengths = np.diff(words.starts)
     rows = np.flatnonzero((firsts == np.arange(len(firsts))) & (lengths > 0))
     # Shortest first, so that a message leads the lists of its shingles, where all that quote it will look.
     rows = rows[lengths[rows].argsort(kind="stable")]
     pairs = near_copies(words, rows, Scope.of(len(rows)), n_jobs)
+    # A short passage that a text holds may be a stock phrase, unless it is marked as a quote.
+    marked = firsts[np.array(list(quoted.items()), np.int64).reshape(-1, 2)]
+    marked = marked[np.isin(lengths[marked[:, 1]], _SHORT_QUOTES)]
+    more = (*marked.T, np.full(len(marked), QUOTE, np.uint8), np.zeros(len(marked)))
+    pairs = NearCopies(*map(np.concatenate, zip(pairs, more, strict=True)))
 
     limit = most_copies(len(rows))
     limits = np.full(len(pairs.rows), limit)
