@@ -142,7 +142,7 @@ def test_removed_and_replaced_text_leaves_the_disk(path):
     draw = random.Random(0)
     live = {str(id): f"secret{id}x " + "filler words " * draw.choice([1, 20, 100, 1500]) for id in range(300)}
     with tk.Index(path) as index:
-        for start in range(0, 300, 60):
+        for start in range(0, 320, 40):
             index.add(table(dict(list(live.items())[start : start + 40])))
         gone = []
         for step in range(10):
