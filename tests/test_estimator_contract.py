@@ -1,6 +1,8 @@
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from oracles import unmet_checks
 from sklearn.base import clone
@@ -55,3 +57,15 @@ def test_estimators_fitted_on_text_survive_pickling(estimator):
     fitted = clone(estimator).fit(TEXTS, LABELS)
     expected = fitted.predict(TEXTS)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict(TEXTS), expected)
+
+
+@pytest.mark.parametrize(
+    "model", [tk.KNNClassifier(1), tk.AutoClassifier("fast"), tk.KMeans(2), tk.AutoClusterer(2)]
+)
+def test_a_column_of_vectors_and_a_column_of_no_texts(model):
+    rows, labels = np.eye(2).repeat(6, axis=0) + np.arange(24).reshape(12, 2) / 200, list("aaaaaabbbbbb")
+    expected = model.fit(rows, labels).predict(rows)
+    for column in (pd.Series(list(rows)), pl.Series(rows.tolist())):
+        assert model.fit(column, labels).predict(column).tolist() == expected.tolist()
+    model.fit(["red fox", "red hen", "blue sea", "blue sky"], list("aabb"))
+    assert model.predict(np.full(2, np.nan)).tolist() == model.predict(["", ""]).tolist()

@@ -155,17 +155,14 @@ class Index:
 
     def remove(self, ids: str | int | Iterable[str | int]) -> int:
         """Remove documents, and erase their text from the disk. Returns how many there were."""
-        ids = list(
-            dict.fromkeys(
-                (cell_text(id) or "").strip() for id in ([ids] if isinstance(ids, str | int) else ids)
-            )
-        )
+        given = [ids] if isinstance(ids, str | int) else ids
+        wanted = list(dict.fromkeys((cell_text(id) or "").strip() for id in given))
         with self._file.writing():
-            settings, known = self._settings(), self._file.numbers_of(ids)
+            settings, known = self._settings(), self._file.numbers_of(wanted)
             if known:
                 self._change(settings, np.array(sorted(known.values()), np.int64), [])
         self._erase(settings)  # also what a killed process left
-        if unknown := [id for id in ids if id not in known]:
+        if unknown := [id for id in wanted if id not in known]:
             log.warning("Not in the index: %s.", listing(unknown, 5))
         return len(known)
 

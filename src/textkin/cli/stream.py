@@ -4,7 +4,7 @@ import json
 import sys
 from io import BufferedIOBase
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -40,9 +40,9 @@ def stream(state: str, data: tuple[BufferedIOBase, ...], keep_columns: bool, **s
     from textkin.api.stream import Stream
     from textkin.cli.stream_lines import arriving_records
 
-    outcomes = set()
+    outcomes, sources = set(), data or (cast(BufferedIOBase, sys.stdin.buffer),)
     with Stream(state, **settings) as opened:
-        for records in chain.from_iterable(map(arriving_records, data or [click.open_file("-", "rb")])):
+        for records in chain.from_iterable(map(arriving_records, sources)):
             for answer in opened.answers(records, keep_columns):
                 outcomes.add(answer["cluster"] is not None)
                 line = json.dumps(answer, ensure_ascii=False) + "\n"

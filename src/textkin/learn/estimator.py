@@ -11,8 +11,8 @@ from textkin.measures.fitting import fit_points
 from textkin.measures.lookup import get_measure
 from textkin.measures.space import Points, Space, unwrap
 from textkin.runtime.caches import DropsCaches
-from textkin.text.inputs import is_text
-from textkin.text.matrices import check_structure
+from textkin.text.inputs import is_text, is_vector_column
+from textkin.text.matrices import as_matrix, check_structure
 
 
 class MeasureEstimator(DropsCaches, BaseEstimator):
@@ -23,7 +23,7 @@ class MeasureEstimator(DropsCaches, BaseEstimator):
     n_jobs: int | None
     space_: Space
 
-    stored: ClassVar[tuple[str, ...]] = (
+    stored: ClassVar[tuple[Any, ...]] = (
         "space_",
         "n_features_in_",
         "feature_names_in_",
@@ -49,8 +49,11 @@ class MeasureEstimator(DropsCaches, BaseEstimator):
         if hasattr(docs, "__array__") and not hasattr(docs, "shape"):
             docs = np.asarray(docs)
         is_numeric = isinstance(docs, np.ndarray) and docs.dtype.kind in "fiu" and docs.size > 0
-        if isinstance(docs, Points) or (is_text(docs) and not is_numeric):
+        is_blank = is_numeric and docs.ndim == 1 and np.isnan(docs).all()  # as pandas reads empty texts
+        if isinstance(docs, Points) or is_blank or (is_text(docs) and not is_numeric):
             return docs
+        if is_vector_column(docs):
+            docs = as_matrix(docs)
         if sp.issparse(docs):
             check_structure(docs)
         # Finiteness is left to the engine, whose message names the row.

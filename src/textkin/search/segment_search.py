@@ -63,6 +63,7 @@ class SegmentSearch:
     ) -> Matches:
         """Exactly. Without `k`, every match that reaches the threshold."""
         self._n_asked += len(texts)
+        rows: np.ndarray | None
         if measure == BM25() and self._n_asked * _DOCUMENTS_PER_QUERY < len(self.numbers):
             points, queries, rows = self._sharing_a_term(texts, allowed)
         else:

@@ -88,8 +88,9 @@ class Encoder:
                 "measures and Vectorizer, with plain settings"
             )
         held = vars(value)
-        names = _user_layout(type(value), held) if record["tag"] == "user-measure" else layout(type(value))
-        held = held | {name: getattr(value, name) for name in _properties(type(value))}
+        own: type = type(value)
+        names = _user_layout(own, held) if record["tag"] == "user-measure" else layout(own)
+        held = held | {name: getattr(value, name) for name in _properties(own)}
         state = {name: self.encode(held[attribute]) for name, attribute in names.items() if attribute in held}
         check_object(value)  # what would not load must not be written
         return record | {"state": state}

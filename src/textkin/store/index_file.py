@@ -228,7 +228,7 @@ class IndexFile:
                 np.concatenate(arrays).astype("<i8").tobytes()
                 + segment.terms.joined(b"\n").data[:-PADDING].tobytes()
             )
-            id = self._run(
+            new_id = self._run(
                 "INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?)",
                 *(
                     int(segment.numbers[0]),
@@ -241,7 +241,9 @@ class IndexFile:
             chunks = (
                 _with_checksum(postings[a:b].tobytes()) for a, b in spans(len(postings), _CHUNK_POSTINGS)
             )
-            self._run_many("INSERT INTO postings VALUES (?, ?)", enumerate(chunks, (id or 0) << _CHUNK_BITS))
+            self._run_many(
+                "INSERT INTO postings VALUES (?, ?)", enumerate(chunks, (new_id or 0) << _CHUNK_BITS)
+            )
 
     def vectors(self, measure: str) -> tuple[int, np.ndarray] | None:
         """How many documents they were learned from, and records of a term's `hash` and its `vector`."""
