@@ -25,7 +25,7 @@ from textkin.evaluate.targets import read_labels
 from textkin.learn.learners import Learner
 from textkin.measures import Cosine
 from textkin.study.dataset import Dataset
-from textkin.study.plan import Plan
+from textkin.study.plan import StudyPlan
 from textkin.study.ranking import Ranking
 from textkin.study.trials import Options, Trial
 
@@ -78,7 +78,7 @@ def made_up(
         trials.append(
             Trial(Learner(str(row), task, "", is_baseline=row == 0), Cosine(), False, predictions, [{}], [0])
         )
-    return Ranking(Plan(data, {task: rounds}, trials, Options(None, None, len(PRIORS), seed, 1)))
+    return Ranking(StudyPlan(data, {task: rounds}, trials, Options(None, None, len(PRIORS), seed, 1)))
 
 
 clustering = partial(made_up, task="cluster", n_rows=4)

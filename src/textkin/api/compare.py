@@ -22,7 +22,7 @@ from textkin.measures.lookup import catalogue
 from textkin.measures.space import unwrap
 from textkin.runtime.settings import check_choice, check_seed, check_whole
 from textkin.study.dataset import Dataset
-from textkin.study.plan import Plan, carry_out, make_plan, run_here
+from textkin.study.plan import StudyPlan, carry_out, make_plan, run_here
 from textkin.study.ranking import Ranking
 from textkin.study.trials import Options
 
@@ -114,7 +114,7 @@ class Study(Ranking):
     """What `compare` returns."""
 
     def __init__(
-        self, plan: Plan, corpus: Corpus | None, paths: Sequence[PathLike], given: dict[str, Any] | None
+        self, plan: StudyPlan, corpus: Corpus | None, paths: Sequence[PathLike], given: dict[str, Any] | None
     ):
         """`given` has the arguments by which another twin reads the same data, or is None if none can."""
         super().__init__(plan)

@@ -8,11 +8,11 @@ from typing import Any
 from textkin.distributed.remarks import recording
 from textkin.distributed.workers import connect
 from textkin.errors import InputError
-from textkin.study.plan import Plan, Refusals, run_round
+from textkin.study.plan import Refusals, StudyPlan, run_round
 from textkin.study.trials import Trial
 
 
-def run_on_cluster(client: Any, plan: Plan, advance: Callable[[], None]) -> Refusals:
+def run_on_cluster(client: Any, plan: StudyPlan, advance: Callable[[], None]) -> Refusals:
     """A task for each round and measure. Each worker gets a copy of the data."""
     batches: dict[tuple[str, str], list[Trial]] = {}
     for trial in plan.trials:
@@ -36,7 +36,7 @@ def run_on_cluster(client: Any, plan: Plan, advance: Callable[[], None]) -> Refu
     return refusals
 
 
-def _run_batch(plan: Plan, number: int, trials: list[Trial]) -> tuple[list[Any], list[Any]]:
+def _run_batch(plan: StudyPlan, number: int, trials: list[Trial]) -> tuple[list[Any], list[Any]]:
     with recording() as remarks:
         refusals = run_round(plan, number, trials, lambda: None)
     return [refusals.get(trial, trial) for trial in trials], remarks

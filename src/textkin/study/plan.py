@@ -24,7 +24,7 @@ type Refusals = dict[Trial, InputError]
 
 
 @dataclass(eq=False)
-class Plan:
+class StudyPlan:
     data: Dataset
     rounds: dict[str, list[Round]]
     trials: list[Trial]
@@ -33,7 +33,7 @@ class Plan:
 
 def make_plan(
     data: Dataset, task: str | None, measures: Any, learners: Any, folds: int, options: Options
-) -> Plan:
+) -> StudyPlan:
     trials = _pair(data, _choose_learners(data, task, _listed(learners)), _listed(measures))
     if data.targets is None:
         log.warning("With no labels, the ranking is by neighbour agreement, which is only a proxy for NMI.")
@@ -41,10 +41,10 @@ def make_plan(
         count = len(data.targets.classes) if data.targets else _guess_n_clusters(data, options)
         options = replace(options, n_clusters=count)
     tasks = [task for task in RUNNERS if any(trial.learner.task == task for trial in trials)]
-    return Plan(data, {task: data.rounds(task, folds, options.seed) for task in tasks}, trials, options)
+    return StudyPlan(data, {task: data.rounds(task, folds, options.seed) for task in tasks}, trials, options)
 
 
-def run_round(plan: Plan, number: int, trials: list[Trial], advance: Callable[[], None]) -> Refusals:
+def run_round(plan: StudyPlan, number: int, trials: list[Trial], advance: Callable[[], None]) -> Refusals:
     """The trials are all of one task."""
     task, refusals = trials[0].learner.task, {}
     options = replace(plan.options, seed=(plan.options.seed + number) % 2**32)
@@ -59,7 +59,7 @@ def run_round(plan: Plan, number: int, trials: list[Trial], advance: Callable[[]
     return refusals
 
 
-def run_here(plan: Plan, advance: Callable[[], None]) -> Refusals:
+def run_here(plan: StudyPlan, advance: Callable[[], None]) -> Refusals:
     refusals: Refusals = {}
     for task, rounds in plan.rounds.items():
         for number in range(len(rounds)):
@@ -68,7 +68,7 @@ def run_here(plan: Plan, advance: Callable[[], None]) -> Refusals:
     return refusals
 
 
-def carry_out(plan: Plan, run: Callable[[Plan, Callable[[], None]], Refusals] = run_here) -> None:
+def carry_out(plan: StudyPlan, run: Callable[[StudyPlan, Callable[[], None]], Refusals] = run_here) -> None:
     """A pairing that cannot run is dropped, unless nothing but baselines would be left."""
     with progress("Comparing", sum(len(plan.rounds[trial.learner.task]) for trial in plan.trials)) as advance:
         refusals = run(plan, advance)

@@ -11,8 +11,8 @@ from textkin.errors import InputError
 from textkin.evaluate.scores import score_name
 from textkin.evaluate.significance import intervals, verdicts
 from textkin.measures.base import Measure
-from textkin.study.plan import Plan
-from textkin.study.scoring import Result, score_trials, scored_rows
+from textkin.study.plan import StudyPlan
+from textkin.study.scoring import ScoredTrial, score_trials, scored_rows
 
 NO_MEASURE = "none"
 _SYMBOLS = {"n_neighbors": "k"}
@@ -20,7 +20,7 @@ _VERBS = {"classify": "classifies", "cluster": "clusters", "search": "searches"}
 
 
 class Ranking:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: StudyPlan) -> None:
         self.plan, self.data, self.trials, self.n_clusters = (
             plan,
             plan.data,
@@ -56,7 +56,7 @@ class Ranking:
                 return result.trial.measure_with(result.settings)
         raise InputError("only baselines were compared, and they use no measure")
 
-    def ranked(self, task: str | None = None) -> list[Result]:
+    def ranked(self, task: str | None = None) -> list[ScoredTrial]:
         if task not in (None, *self.results):
             raise InputError(f"this study has no task {task!r}; it has {', '.join(self.results)}")
         return self.results[task or next(iter(self.results))]
@@ -73,7 +73,7 @@ class Ranking:
         return text
 
 
-def _rows(results: list[Result]) -> list[dict[str, Any]]:
+def _rows(results: list[ScoredTrial]) -> list[dict[str, Any]]:
     estimates = [result.estimate for result in results]
     overall, measures = verdicts(estimates), [one for one in results if not one.trial.learner.is_baseline]
     among_measures = (

@@ -15,7 +15,7 @@ from textkin.evaluate.significance import (
     agreement_effects,
     precision_estimate,
 )
-from textkin.study.plan import Plan
+from textkin.study.plan import StudyPlan
 from textkin.study.trials import N_RESULTS, Trial, Tuned
 
 PROXY = "proxy_agreement"
@@ -26,7 +26,7 @@ is in the effects already: across samples of real corpora, up to a fifth of the 
 
 
 @dataclass(eq=False)
-class Result:
+class ScoredTrial:
     """A row of the table, with the trial behind it."""
 
     trial: Trial
@@ -42,19 +42,19 @@ class Result:
         return dict(mode(tuple(settings.items()) for settings in self.trial.settings))
 
 
-def score_trials(plan: Plan, task: str) -> list[Result]:
+def score_trials(plan: StudyPlan, task: str) -> list[ScoredTrial]:
     """Best first. Of equals, the one that was planned first."""
     trials = [trial for trial in plan.trials if trial.learner.task == task]
     score = {"classify": _classification, "cluster": _clustering, "search": _search}[task]
     return sorted(score(plan, trials), key=lambda result: -round(result.estimate.score, 12))
 
 
-def scored_rows(plan: Plan, task: str) -> np.ndarray:
+def scored_rows(plan: StudyPlan, task: str) -> np.ndarray:
     """The rows that a trial's concatenated predictions belong to."""
     return np.concatenate([scored for _, scored in plan.rounds[task]])
 
 
-def _classification(plan: Plan, trials: list[Trial]) -> list[Result]:
+def _classification(plan: StudyPlan, trials: list[Trial]) -> list[ScoredTrial]:
     data, rows, results = plan.data, scored_rows(plan, "classify"), []
     assert data.targets is not None
     # Other training rows would give other models. As Nadeau & Bengio do, take each to matter as a test row does.
@@ -73,11 +73,11 @@ def _classification(plan: Plan, trials: list[Trial]) -> list[Result]:
         if not targets.is_multilabel:
             del scores["micro_f1"], scores["bep"]  # both equal accuracy here
         estimate = Ratio.of(targets.codes, predicted, data.groups[rows]).estimate(inflation)
-        results.append(Result(trial, ranked_by, estimate, scores, chance))
+        results.append(ScoredTrial(trial, ranked_by, estimate, scores, chance))
     return results
 
 
-def _search(plan: Plan, trials: list[Trial]) -> list[Result]:
+def _search(plan: StudyPlan, trials: list[Trial]) -> list[ScoredTrial]:
     targets, (searched, queries) = plan.data.targets, plan.rounds["search"][0]
     assert targets is not None
     codes, name, results = targets.codes, f"precision_at_{N_RESULTS}", []
@@ -95,11 +95,11 @@ def _search(plan: Plan, trials: list[Trial]) -> list[Result]:
     for trial in trials:
         neighbors = trial.predictions[0]
         estimate = precision_estimate(neighbors, hits(neighbors), queries, len(codes))
-        results.append(Result(trial, name, estimate, {name: estimate.score}, chance))
+        results.append(ScoredTrial(trial, name, estimate, {name: estimate.score}, chance))
     return results
 
 
-def _clustering(plan: Plan, trials: list[Trial]) -> list[Result]:
+def _clustering(plan: StudyPlan, trials: list[Trial]) -> list[ScoredTrial]:
     """Scores are adjusted for chance, or on random labels those with the most even clusters would win."""
     data, rounds, rng = plan.data, plan.rounds["cluster"], np.random.default_rng(plan.options.seed)
     n_groups, ranked_by = data.groups.max() + 1, "ami" if data.targets else PROXY
@@ -139,5 +139,5 @@ def _clustering(plan: Plan, trials: list[Trial]) -> list[Result]:
             rounds=np.array([one[ranked_by] for one in history]),
             overlap=_SYSTEMATIC * used / (1 - used),
         )
-        results.append(Result(trial, ranked_by, estimate, means, 0.0))
+        results.append(ScoredTrial(trial, ranked_by, estimate, means, 0.0))
     return results

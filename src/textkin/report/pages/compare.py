@@ -14,7 +14,7 @@ from textkin.report.pages.anonymous import common_labels
 from textkin.report.pages.figures import timings, two_classes
 from textkin.report.pages.shared import label_text, spread
 from textkin.study.ranking import Ranking
-from textkin.study.scoring import Result
+from textkin.study.scoring import ScoredTrial
 
 _N_LEADERS, _N_DISAGREEMENTS = 3, 40
 
@@ -90,7 +90,7 @@ def _method(study: Ranking, task: str) -> str:
 def _classifiers(study: Ranking, named: Targets, documents: Documents) -> dict[str, Any]:
     """`named` has the classes' names as the page may show them."""
     results, targets = study.results["classify"], named[study.classified_rows]
-    best_of: dict[str, Result] = {}
+    best_of: dict[str, ScoredTrial] = {}
     for result in results:
         if not result.trial.learner.is_baseline:
             best_of.setdefault(str(result.trial.measure), result)
@@ -110,7 +110,7 @@ def _classifiers(study: Ranking, named: Targets, documents: Documents) -> dict[s
     return found
 
 
-def _name(result: Result) -> str:
+def _name(result: ScoredTrial) -> str:
     learner = result.trial.learner
     return learner.name if learner.is_baseline else f"{result.trial.measure} · {learner.name}"
 

@@ -14,14 +14,14 @@ from textkin.measures.space import Points
 from textkin.study.dataset import sample_rows
 from textkin.study.features import FeatureCache
 from textkin.study.ranking import Ranking
-from textkin.study.scoring import Result
+from textkin.study.scoring import ScoredTrial
 
 _PAPERS_MEASURES = ("cosine", "euclidean", "smtp")
 _N_PANELS, _PER_CLASS = 4, 300
 _MOST_TIMED, _N_QUERIES, _N_SIZES, _REPEATS = 4_000, 200, 5, 5
 
 
-def two_classes(study: Ranking, ranked: list[Result]) -> dict[str, Any] | None:
+def two_classes(study: Ranking, ranked: list[ScoredTrial]) -> dict[str, Any] | None:
     """Documents by their mean score against two classes, under the best measure and the paper's three."""
     targets, rng = study.data.targets, np.random.default_rng(study.plan.options.seed)
     assert targets is not None
@@ -62,7 +62,7 @@ def two_classes(study: Ranking, ranked: list[Result]) -> dict[str, Any] | None:
     }
 
 
-def _pair(study: Ranking, leader: Result, training: np.ndarray) -> np.ndarray:
+def _pair(study: Ranking, leader: ScoredTrial, training: np.ndarray) -> np.ndarray:
     """The two classes that the leader confuses most, or else the two largest."""
     targets = study.data.targets
     assert targets is not None
@@ -76,7 +76,7 @@ def _pair(study: Ranking, leader: Result, training: np.ndarray) -> np.ndarray:
     return np.argsort(-sizes, kind="stable")[:2]
 
 
-def timings(study: Ranking, leaders: list[Result]) -> dict[str, Any] | None:
+def timings(study: Ranking, leaders: list[ScoredTrial]) -> dict[str, Any] | None:
     """Seconds to fit and predict, for k-NN under each leading measure and for both kinds of Naive Bayes."""
     rng, targets = np.random.default_rng(study.plan.options.seed), study.data.targets
     assert targets is not None
