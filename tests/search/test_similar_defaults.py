@@ -2,8 +2,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.preprocessing import normalize
 
 import textkin as tk
 from textkin.measures import embedding
@@ -69,3 +71,31 @@ def test_embed_blends_a_model_in_even_for_unknown_words(monkeypatch):
 def test_embed_takes_no_other_measure():
     with pytest.raises(tk.InputError, match="not cosine"):
         tk.similar(TEXTS, measure="cosine", embed=True)
+
+
+@pytest.mark.parametrize("as_given", [np.array, np.abs, lambda rows: pl.Series(rows.tolist())])
+def test_a_matrix_is_compared_by_cosine(as_given):
+    rows = np.random.default_rng(0).normal(size=(12, 5))
+    given = as_given(rows)
+    units = normalize(np.array(list(given)))
+    cosines = units @ units.T
+    assert_allclose(tk.similar(given, k=1)["score"], (cosines - 2 * np.eye(12)).max(axis=1), atol=1e-6)
+    assert tk.similar(given, to=given, k=1)["other_id"].to_list() == [str(n) for n in range(1, 13)]
+
+
+def test_an_unknown_number_scores_below_a_known_one_and_changes_no_order():
+    orders = [f"{text} Order {48200 + row}." for row, text in enumerate(TEXTS)]
+    known, unknown, bare = (tk.similar(orders, query=f"order {n}") for n in (48233, 99999, ""))
+    assert known["other_id"][0] == "34"
+    assert unknown["score"][0] < 0.1 < 0.3 < known["score"][0]
+    assert unknown["other_id"].equals(bare["other_id"])
+
+
+def test_explain_takes_the_ids_that_similar_gives_a_list():
+    first, second, _, score = tk.similar(TEXTS, k=1).row(0)
+    assert tk.explain(TEXTS, first, second, "learned").score == pytest.approx(score, abs=1e-6)
+
+
+def test_a_lazy_frame_is_read_without_a_named_column():
+    frame = pl.DataFrame({"id": range(90), "body": TEXTS})
+    assert tk.explain(frame.lazy(), 0, 12).score == tk.explain(TEXTS, 0, 12).score

@@ -25,6 +25,7 @@ from textkin.study.dataset import Dataset
 from textkin.study.plan import StudyPlan, carry_out, make_plan, run_here
 from textkin.study.ranking import Ranking
 from textkin.study.trials import Options
+from textkin.text.weights import WEIGHTINGS
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("textkin")
 
 type Task = Literal["classify", "cluster", "search"]
+type Weighting = Literal["binary", "tf", "relative", "tfidf", "tfidf-plain", "sublinear", "bm25"]
 
 
 def compare(
@@ -44,7 +46,7 @@ def compare(
     split: str | Sequence[str | None] | None = None,
     folds: int = 5,
     n_clusters: int | None = None,
-    weighting: str | None = None,
+    weighting: Weighting | None = None,
     vectorizer: Any = None,
     language: str | None = None,
     ignore: str | Sequence[str] = (),
@@ -69,6 +71,7 @@ def compare(
     if weighting is None:
         word_settings(language, ignore, vectorizer)  # refuses the two together
     elif vectorizer is None:
+        check_choice("the weighting", weighting, WEIGHTINGS)
         vectorizer = Vectorizer(weighting=weighting, stop_words="auto", stem="auto", n_jobs=n_jobs)
         if words:
             vectorizer = replace(vectorizer.term_model(), word_settings=words)

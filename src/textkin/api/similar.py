@@ -65,7 +65,8 @@ def similar(
 
     The default `measure` is "learned" within `data`, and "learned-bm25" for `to` and `query`. Past
     MOST_PAIRS pairs of documents their `blend` is 0. `embed` or `embed_model` blends a sentence model in.
-    What is searched may be an `Index`, which `where` filters; the default is then "bm25".
+    What is searched may be an `Index`, which `where` filters; the default is then "bm25". For a matrix
+    it is "cosine".
 
     `client` does the work on a Dask cluster. Given a `folder`, its workers write the rows there as Parquet
     files, and the table returned has none.
@@ -85,8 +86,6 @@ def similar(
     measure = _choose_measure(
         "bm25" if is_default and index is not None else measure, is_within, embed, embed_model
     )
-    if threshold is not None:
-        threshold = check_number(f"the threshold for {measure}", threshold, *measure.bounds)
     k = check_whole("k", k) if k is not None else _USUAL_K if threshold is None else None
     if k is None and client is not None:
         raise InputError(f"on a cluster, give {option('k')} along with {option('threshold')}")
@@ -106,7 +105,12 @@ def similar(
         require_whole("keep_columns", keep_columns and workers is not None, folder, corpus, searched)
         ids = corpus.ids if queries is None else _query_ids(len(queries))
         asked = queries or (None if to is None else corpus.docs)
-        if is_default and index is None and len(ids) * len(searched) > MOST_PAIRS:
+        # A matrix may hold embeddings or other features, which are no counts to learn from.
+        if is_default and index is None and getattr(searched, "matrix", None) is not None:
+            measure = resolve_measure("cosine")
+        if threshold is not None:
+            threshold = check_number(f"the threshold for {measure}", threshold, *measure.bounds)
+        if is_default and measure.has_term_vectors and len(ids) * len(searched) > MOST_PAIRS:
             advice = f"{option('measure', measure.name)} is slower, and finds related words too"
             measure.set_params(blend=0)
             log.info("With this many documents, only shared words count (%s); %s.", measure, advice)

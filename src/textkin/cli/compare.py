@@ -129,6 +129,7 @@ def _next_command(
         arguments["measure"] = str(study.best_measure())
         if best["task"] == "search":
             name, arguments = "similar", arguments | {"weighting": None, "task": None}
+            arguments["output"] = _unused("similar.csv")
         else:
             k = study.n_clusters if best["task"] == "cluster" else None
             arguments |= {"learner": best["learner"], "k": k, "save": _unused("model.textkin")}

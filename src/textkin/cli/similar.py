@@ -7,6 +7,8 @@ import click
 from textkin.cli import options
 from textkin.cli.console import is_for_screen, write_result
 
+_SHORT_QUERY = 20
+
 
 @click.command(cls=options.TableCommand)
 @options.data
@@ -33,7 +35,8 @@ from textkin.cli.console import is_for_screen, write_result
 @click.option(
     "--measure",
     metavar="NAME",
-    help="See `textkin measures`. Default: learned; with --to or --query, learned-bm25; in an index, bm25.",
+    help="See `textkin measures`. Default: learned; with --to or --query, learned-bm25; in an index, bm25; "
+    "for a matrix, cosine.",
 )
 @options.where
 @options.embed
@@ -63,6 +66,10 @@ def similar(data: Any, to: Any, output: str | None, **settings: Any) -> None:
     table = similar(data, to=to, show_text=show_text, folder=folder, **settings)
     if show_text:
         hidden = [[], ["id", "query"], ["id"]][min(len(settings["query"]), 2)]
-        table = fitted_to_screen(table.drop(hidden, strict=False), "query", "text", "other_text")
+        if settings["threshold"] is not None or len(settings["query"]) == 1:
+            table = table.drop_nulls("other_id")  # a remark has counted them
+        is_long = any(len(query) > _SHORT_QUERY for query in settings["query"])
+        cut = ["text", "other_text", *["query"] * is_long]
+        table = fitted_to_screen(table.drop(hidden, strict=False), *cut)
     if folder is None:
         write_result(table, output, options.paths_in(data, to))

@@ -169,7 +169,7 @@ class Learned(TermVectorMeasure):
 
 @dataclass
 class LearnedBM25(TermVectorMeasure):
-    """For typed queries. BM25 is divided by its limit, (k1 + 1) Σ count · idf over the query's known terms."""
+    """For typed queries. BM25 is divided by its limit for the query: (k1 + 1) Σ count · idf."""
 
     blend: float = 0.1
 
@@ -183,10 +183,15 @@ class LearnedBM25(TermVectorMeasure):
     }  # a query asks for detail
 
     def as_queries(self, points: Points) -> HybridRows:
-        counts = points.features
-        idf = np.append(points.space.learned.bm25.idf, 0).take(counts.indices, mode="clip")
-        shares = counts.data * per_entry(counts, inverse(row_sums(counts, counts.data * idf)))
-        return self._with_vectors(with_values(counts, shares * ((1 - self.blend) / (BM25_K1 + 1))), points)
+        """Unknown words lower both parts alike: "order 99999" is no good match for any order."""
+        counts, bm25 = points.features, points.space.learned.bm25
+        weights = counts.data * np.append(bm25.idf, bm25.unseen_idf).take(counts.indices, mode="clip")
+        scales = inverse(row_sums(counts, weights))
+        shares = counts.data * per_entry(counts, scales * ((1 - self.blend) / (BM25_K1 + 1)))
+        rows = self._with_vectors(with_values(counts, shares), points)
+        known = row_sums(counts, weights * (counts.indices < len(bm25.idf))) * scales
+        rows.dense[:] *= known[:, None].astype(np.float32)
+        return rows
 
     def as_corpus(self, points: Points) -> HybridRows:
         return self._with_vectors(
