@@ -99,3 +99,10 @@ def test_explain_takes_the_ids_that_similar_gives_a_list():
 def test_a_lazy_frame_is_read_without_a_named_column():
     frame = pl.DataFrame({"id": range(90), "body": TEXTS})
     assert tk.explain(frame.lazy(), 0, 12).score == tk.explain(TEXTS, 0, 12).score
+
+
+@pytest.mark.parametrize("size", [2, 4, 19])
+def test_a_handful_of_documents_is_compared_by_shared_words(size):
+    docs = [f"please {text}" for text in TEXTS[:size]]
+    words = tk.Vectorizer("sublinear", stop_words="auto", stem="auto")
+    assert_allclose(tk.pairwise(docs, measure="learned"), tk.pairwise(docs, vectorizer=words), atol=1e-6)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from textkin.measures.space import Points, Space
 
 _MOST_PAIRED_CHARACTERS = 30_000_000  # pairs make the vocabulary many times larger
+_FEWEST_DOCUMENTS = 20  # among fewer, one shared word is most of a vector, and strangers score 0.7
 
 
 @dataclass(eq=False)
@@ -66,7 +67,7 @@ class TermVectorMeasure(Measure):
     def learn_from(self, total: Total, n_jobs: int | None = None) -> TermStatistics:
         n_docs, frequencies, length = total(tally_counts)
         tally = int(n_docs), frequencies, float(length)
-        share = MOST_ROWS / max(int(n_docs), 1) if self.blend else 0
+        share = MOST_ROWS / int(n_docs) if self.blend and n_docs >= _FEWEST_DOCUMENTS else 0
         (parts,) = total(lambda counts: ([_sample(counts, share)],), operator.add)
         weights = Weights.from_tally(*tally, "sublinear", "l2")
         rows = weights.apply(sp.vstack(parts, format="csr"), n_jobs, copy=False)
