@@ -41,8 +41,8 @@ def explain(
     """What two documents have in common under a similarity, or what sets them apart under a distance.
 
     `docs` is texts, a matrix, or anything that `read` takes or returns. `first` and `second` are row numbers
-    from 0, or ids as strings, such as `similar` gives. The score is that of `pairwise(docs)[first, second]`, and a share is a term's
-    part of the sum that the score is made from.
+    from 0, or ids as strings, such as `similar` gives. The score is that of `pairwise(docs)[first, second]`,
+    and a share is a term's part of the sum that the score is made from.
     """
     measure, words = resolve_measure(measure), word_settings(language, ignore, vectorizer)
     is_by_id = isinstance(first, str) and isinstance(second, str)

@@ -85,6 +85,10 @@ class TermVectorMeasure(Measure):
     def as_corpus(self, points: Points) -> HybridRows:
         return points.as_queries
 
+    def as_known_queries(self, points: Points) -> HybridRows:
+        """For a blend with a model that may know the words that the corpus lacks."""
+        return points.as_queries
+
     def index(self, corpus: Points) -> HybridIndex:
         return HybridIndex(self.as_corpus(corpus), corpus.space.n_features, corpus.space.n_jobs)
 
@@ -186,13 +190,21 @@ class LearnedBM25(TermVectorMeasure):
     def as_queries(self, points: Points) -> HybridRows:
         """Unknown words lower both parts alike: "order 99999" is no good match for any order."""
         counts, bm25 = points.features, points.space.learned.bm25
-        weights = counts.data * np.append(bm25.idf, bm25.unseen_idf).take(counts.indices, mode="clip")
-        scales = inverse(row_sums(counts, weights))
-        shares = counts.data * per_entry(counts, scales * ((1 - self.blend) / (BM25_K1 + 1)))
-        rows = self._with_vectors(with_values(counts, shares), points)
-        known = row_sums(counts, weights * (counts.indices < len(bm25.idf))) * scales
-        rows.dense[:] *= known[:, None].astype(np.float32)
-        return rows
+        known, whole = (self._idf_sums(points, unseen_idf) for unseen_idf in (0, bm25.unseen_idf))
+        shares, (words, vectors) = known * inverse(whole), self.as_known_queries(points)
+        return HybridRows(
+            words._replace(values=words.values * per_entry(counts, shares)),
+            np.multiply(vectors, shares[:, None], out=vectors),
+        )
+
+    def as_known_queries(self, points: Points) -> HybridRows:
+        counts = points.features
+        shares = counts.data * per_entry(counts, inverse(self._idf_sums(points, 0)))
+        return self._with_vectors(with_values(counts, shares * ((1 - self.blend) / (BM25_K1 + 1))), points)
+
+    def _idf_sums(self, points: Points, unseen_idf: float) -> np.ndarray:
+        counts, idf = points.features, np.append(points.space.learned.bm25.idf, unseen_idf)
+        return row_sums(counts, counts.data * idf.take(counts.indices, mode="clip"))
 
     def as_corpus(self, points: Points) -> HybridRows:
         return self._with_vectors(

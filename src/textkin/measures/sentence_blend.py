@@ -69,7 +69,7 @@ class SentenceBlend(Measure):
         return self._words(points).blank & ~points.features.vectors.any(axis=1)
 
     def as_queries(self, points: Points) -> HybridRows:
-        return _joined(self._words(points).as_queries, points.features.vectors)
+        return _joined(self.measure.as_known_queries(self._words(points)), points.features.vectors)
 
     def index(self, corpus: Points) -> HybridIndex:
         rows = _joined(self.measure.as_corpus(self._words(corpus)), corpus.features.vectors)
