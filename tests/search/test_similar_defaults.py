@@ -106,3 +106,8 @@ def test_a_handful_of_documents_is_compared_by_shared_words(size):
     docs = [f"please {text}" for text in TEXTS[:size]]
     words = tk.Vectorizer("sublinear", stop_words="auto", stem="auto")
     assert_allclose(tk.pairwise(docs, measure="learned"), tk.pairwise(docs, vectorizer=words), atol=1e-6)
+
+
+def test_an_empty_list_of_queries_is_no_search_within_the_data():
+    with pytest.raises(tk.InputError, match="query= holds no text"):
+        tk.similar(TEXTS, query=[])

@@ -38,7 +38,7 @@ def workers_for(client: Any, folder: PathLike | None = None, *inputs: Any) -> It
 
 def read_if_table(docs: Any, **reading: Unpack[Reading]) -> Any:
     """For a function of the array layer too: texts, a column and a matrix stay as they are."""
-    shape = getattr(docs, "shape", ())
+    shape: tuple[int, ...] = getattr(docs, "shape", ())
     is_table = hasattr(docs, "collect_schema") and not shape  # a lazy frame
     is_table = is_table or (len(shape) == 2 and shape[1] > 1 and is_text(docs))
     return read(docs, **reading) if is_table or paths_of(docs) or any(reading.values()) else docs

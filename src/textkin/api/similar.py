@@ -11,10 +11,9 @@ from textkin import distributed
 from textkin.api.data import Reading, index_in, read_on, require_whole, word_settings, workers_for
 from textkin.api.index import Index, Where
 from textkin.api.neighbors import nearest
+from textkin.api.reference import check_sides, read_reference, with_other_columns
 from textkin.corpus import Corpus, Data
-from textkin.corpus.cells import as_text
 from textkin.corpus.destination import PathLike
-from textkin.corpus.names import distinct
 from textkin.errors import InputError, option
 from textkin.measures.base import Measure
 from textkin.measures.embedding import Embedding
@@ -71,14 +70,12 @@ def similar(
     `client` does the work on a Dask cluster. Given a `folder`, its workers write the rows there as Parquet
     files, and the table returned has none.
     """
-    queries = None if query is None else as_texts([query] if isinstance(query, str) else query) or None
+    queries = None if query is None else as_texts([query] if isinstance(query, str) else query)
+    if queries == []:
+        raise InputError(f"{option('query')} holds no text to search for")
     if to is not None and queries is not None:
         raise InputError(f"{option('to')} and {option('query')} ask for different searches; give one of them")
-    if to is None and (to_text or to_id or to_sheet):
-        described = f"{option('to_text')}, {option('to_id')} and {option('to_sheet')}"
-        raise InputError(f"{described} describe the file after {option('to')}, which is missing")
-    if all(isinstance(source, str) and source == "-" for source in (data, to)):
-        raise InputError("standard input can be read only once; name a file for one side")
+    check_sides(data, to, to_text, to_id, to_sheet)
     is_default, words = measure is None and not (embed or embed_model), word_settings(language, ignore)
     index, is_within = index_in(data if to is None else to, where, jobs), to is None and queries is None
     if index is not None and words is not None:
@@ -99,9 +96,7 @@ def similar(
         )
         searched = corpus
         if to is not None and not uses_postings:
-            roles: Reading = {"text": to_text or reading.get("text"), "id": to_id or reading.get("id")}
-            roles |= {"sheet": to_sheet, "encoding": reading.get("encoding")}
-            searched = read_on(workers, to, where, **roles)
+            searched = read_reference(workers, to, where, to_text, to_id, to_sheet, reading)
         require_whole("keep_columns", keep_columns and workers is not None, folder, corpus, searched)
         ids = corpus.ids if queries is None else _query_ids(len(queries))
         asked = queries or (None if to is None else corpus.docs)
@@ -146,7 +141,7 @@ def similar(
     if not keep_columns:
         return table
     table = table if queries is not None else tables.keep_columns(table, corpus, matches.queries.tolist())
-    return _with_other_columns(table, searched, others)
+    return with_other_columns(table, searched, others)
 
 
 def _choose_measure(named: Any, is_within: bool, embed: bool, model: Any) -> Measure:
@@ -184,10 +179,3 @@ def _remark_on_unmatched(table: pl.DataFrame, n_asked: int, is_typed: bool, has_
     elif len(alone):
         named = ", ".join(alone[:5]) + ", ..." * (len(alone) > 5)
         log.warning("No match for %s of %s, being empty or sharing no term: %s.", len(alone), n_asked, named)
-
-
-def _with_other_columns(table: pl.DataFrame, corpus: Corpus, rows: pl.Series) -> pl.DataFrame:
-    """Add the matches' columns as other_NAME, except one that only repeats their ids."""
-    kept = [c for c in corpus.columns if c.name.casefold() != "id" or as_text(c).to_list() != corpus.ids]
-    names = distinct([*table.columns, *(f"other_{column.name}" for column in kept)], "_")[table.width :]
-    return table.hstack([column.gather(rows).alias(name) for column, name in zip(kept, names, strict=True)])

@@ -12,16 +12,7 @@ _SHORT_QUERY = 20
 
 @click.command(cls=options.TableCommand)
 @options.data
-@click.option(
-    "--to",
-    multiple=True,
-    callback=options.as_data,
-    metavar="FILE",
-    help="Look for the matches in this file, not in DATA itself.",
-)
-@click.option("--to-text", multiple=True, metavar="COLUMN", help="FILE's text column. Default: as --text.")
-@click.option("--to-id", metavar="COLUMN", help="FILE's id column. Default: as --id.")
-@click.option("--to-sheet", metavar="NAME", help="FILE's sheet.")
+@options.reference("Look for the matches in this file, not in DATA itself.")
 @click.option("--query", multiple=True, metavar="TEXT", help="Search DATA for this text; repeatable.")
 @click.option(
     "-k",
@@ -47,7 +38,7 @@ _SHORT_QUERY = 20
 @options.output
 @options.jobs
 @options.scheduler
-def similar(data: Any, to: Any, output: str | None, **settings: Any) -> None:
+def similar(data: Any, to: Any, query: tuple[str, ...], output: str | None, **settings: Any) -> None:
     """List the closest documents to each one in DATA, best first.
 
     A document that matches nothing gets one row, with only its id.
@@ -63,12 +54,12 @@ def similar(data: Any, to: Any, output: str | None, **settings: Any) -> None:
 
     output, folder = options.split_output(output, data, to)
     show_text = is_for_screen(output) and not settings["keep_columns"]
-    table = similar(data, to=to, show_text=show_text, folder=folder, **settings)
+    table = similar(data, to=to, query=query or None, show_text=show_text, folder=folder, **settings)
     if show_text:
-        hidden = [[], ["id", "query"], ["id"]][min(len(settings["query"]), 2)]
-        if settings["threshold"] is not None or len(settings["query"]) == 1:
+        hidden = [[], ["id", "query"], ["id"]][min(len(query), 2)]
+        if settings["threshold"] is not None or len(query) == 1:
             table = table.drop_nulls("other_id")  # a remark has counted them
-        is_long = any(len(query) > _SHORT_QUERY for query in settings["query"])
+        is_long = any(len(text) > _SHORT_QUERY for text in query)
         cut = ["text", "other_text", *["query"] * is_long]
         table = fitted_to_screen(table.drop(hidden, strict=False), *cut)
     if folder is None:

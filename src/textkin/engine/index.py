@@ -54,7 +54,7 @@ class TileArguments(NamedTuple):
     scratch: Scratch
 
 
-class Index(Protocol):
+class SearchIndex(Protocol):
     """`own` says that the queries are the corpus: a row is not its own neighbour, and left < right."""
 
     def nearest(self, queries: Any, k: int, own: bool) -> Neighbors: ...

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from textkin.engine.block_index import BlockIndex
 from textkin.engine.groups import group_sizes, group_sums
-from textkin.engine.index import Index
+from textkin.engine.index import SearchIndex
 from textkin.errors import InputError
 from textkin.measures.centres import Centres, Medoids
 
@@ -121,7 +121,7 @@ class Measure:
         """A thread-safe function from a few queries to their float64 similarities with all of `corpus`."""
         raise NotImplementedError
 
-    def index(self, corpus: Points) -> Index:
+    def index(self, corpus: Points) -> SearchIndex:
         return BlockIndex(len(corpus), self.scorer(corpus), corpus.space.n_jobs)
 
     def as_queries(self, points: Points) -> Any:

@@ -123,4 +123,4 @@ class BM25(VectorMeasure):
         return space.learned.apply(counts, space.n_jobs).data, np.zeros(matrix.shape[0])
 
     def as_queries(self, points: Points) -> Rows:
-        return self.rows(points.features, points.space, super().prepare)
+        return self.rows(points.features, points.space, lambda rows, _: (rows.data, np.zeros(rows.shape[0])))

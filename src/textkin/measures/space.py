@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from textkin.engine.index import Index
+from textkin.engine.index import SearchIndex
 from textkin.engine.results import Neighbors, Pairs
 from textkin.engine.rows import Rows
 from textkin.errors import InputError
@@ -123,7 +123,7 @@ class Points(DropsCaches):
         return self.measure.as_queries(self)
 
     @cached_property
-    def index(self) -> Index:
+    def index(self) -> SearchIndex:
         return self.measure.index(self)
 
     def under(self, measure: Measure, labels: np.ndarray | None = None) -> Points:
