@@ -18,10 +18,12 @@ from textkin.text.matrices import csr
 from textkin.text.weights import document_frequencies
 
 N_CANDIDATES, _N_SURELY_KEPT, _N_FURTHER = 20, 5, 3
-_MOST_BEHIND = 0.35
-_N_TRIED = 500
+_MOST_BEHIND = 0.35  # the best, in cosine
+_N_TRIED = 500  # rows, to choose a column by
 _SHORT = 10  # characters
-_COMMON_SHARES, _FEWEST_COMMON, _LEAST_KEPT, _CROWDED = (0.04, 0.02, 0.01), 1000, 0.75, 0.6
+_COMMON_SHARES, _FEWEST_COMMON = (0.04, 0.02, 0.01), 1000  # of the reference's rows
+_LEAST_KEPT = 0.75  # of a row's squared length
+_CROWDED = 0.6  # the last candidate's cosine
 
 
 def nearest_rows(
@@ -88,10 +90,8 @@ def _by_letters(
     """Among the short cells, for a short one without a good candidate and for any other without one."""
     n_asked, is_short = len(found.scores), (cells.str.len_chars() <= _SHORT).to_numpy()
     asked = np.flatnonzero(found.scores[:, 0] < np.where(is_short[:n_asked], 0.5, 1e-9))
-    rows, more = (
-        np.r_[asked, n_asked + np.flatnonzero(is_short[n_asked:])],
-        np.full((n_asked, _N_FURTHER), -1),
-    )
+    rows = np.r_[asked, n_asked + np.flatnonzero(is_short[n_asked:])]
+    more = np.full((n_asked, _N_FURTHER), -1)
     if 0 < len(asked) < len(rows) and cells.gather(rows).str.contains(r"\w").any():
         grams = ngrams(cells.gather(rows).to_list(), (1, 2), n_jobs)
         near = nearest_rows(grams, None if blocks is None else blocks[rows], len(asked), _N_FURTHER, n_jobs)
@@ -117,10 +117,8 @@ def _by_initials(cells: pl.Series, column: Column, blocks: np.ndarray | None, n_
     answers = both.filter(~pl.col("is_asked")).with_columns(~pl.col("is_short"))
     on = ["key", "block", "is_short"]
     answers = answers.filter(pl.int_range(pl.len()).over(on) < _N_FURTHER)
-    pairs = (
-        both.filter("is_asked").join(answers, on).select("row", "row_right").unique().sort("row", "row_right")
-    )
-    left, right = pairs.to_numpy().T
+    pairs = both.filter("is_asked").join(answers, on).select("row", "row_right")
+    left, right = pairs.unique().sort(pairs.columns).to_numpy().T
     places = np.arange(len(left)) - left.searchsorted(left)
     more[left[places < _N_FURTHER], places[places < _N_FURTHER]] = right[places < _N_FURTHER]
     return more

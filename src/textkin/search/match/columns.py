@@ -68,9 +68,8 @@ class Column:
 
         rarities, self._terms_in_blocks = _rarities(counts, blocks)
         # 1 where a usual cell says as much as two words that no other row has; less for a year or a state.
-        self.information = min(
-            rarities.sum() / (~self.is_blank).sum().clip(1) / (2 * np.log1p(len(cells))), 1
-        )
+        per_cell = rarities.sum() / (~self.is_blank).sum().clip(1)
+        self.information = min(per_cell / (2 * np.log1p(len(cells))), 1)
         # A name comes first, and what qualifies it later.
         weights = rarities**1.5 / (1 + 0.15 * (np.arange(len(ids)) - per_entry(counts, starts[:-1])))
         letters = np.frombuffer("".join(terms).encode("utf-32-le"), np.uint32).copy()
@@ -97,9 +96,8 @@ class Column:
         terms, size = self._terms_in_blocks[is_seen], self._terms_in_blocks.max(initial=0) + 1
         # A word's first absence does not count, or each pair would excuse its own differences.
         absences = (np.bincount(terms, 1 - levels[is_seen], size) - 1).clip(0)
-        self.words.weights[:] *= (1 - absences / (np.bincount(terms, minlength=size) + 2))[
-            self._terms_in_blocks
-        ]
+        kept = 1 - absences / (np.bincount(terms, minlength=size) + 2)
+        self.words.weights[:] *= kept[self._terms_in_blocks]
 
     def similarities(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """From 0 to 1 for each pair of rows, or NaN if either cell is blank."""
