@@ -36,8 +36,9 @@ _GREETING = re.compile(rf"\s*+(?:{_HELLO})(?: +(?:{_ANYONE}))? *+[,.:!،，。�
 _FAREWELL = re.compile(rf"[\s.,!。！]*+(?:{_THANKS[::-1]}) *+(?=[.,!?。，！？\r\n]\s*\S)", re.I)
 _MAY_QUOTE = re.compile(rf"\n[ \t]*+(?:>|--|(?i:begin forwarded|(?:{_FROM}) ?[:：]))")
 _EARLIER_MAIL = re.compile(
-    rf"\n[ \t]*+(?:(?:-{{2,}}+ ?(?:{_FORWARDED}) ?-{{2,}}|begin forwarded message:)\s*+(?:(?:{_FROM}) ?[:：].*+\n"
-    rf"(?:{_HEADER}){{0,6}})?|(?:{_FROM}) ?[:：].*+\n(?:{_HEADER}){{0,4}}?(?:{_SUBJECT}) ?[:：].*+\n)",
+    rf"\n[ \t]*+(?:(?:-{{2,}}+ ?(?:{_FORWARDED}) ?-{{2,}}|begin forwarded message:)\s*+"
+    rf"(?:(?:> )?(?:{_FROM}|{_SUBJECT}) ?[:：].*+\n(?:(?:> )?{_HEADER}){{0,6}})?"
+    rf"|(?:_{{8,}}+\s*+)?(?:{_FROM}) ?[:：].*+\n(?:{_HEADER}){{0,4}}?(?:{_SUBJECT}) ?[:：].*+\n)",
     re.I,
 )
 # A mailer's line has a time or an address in it, or else nothing but a name.
@@ -106,6 +107,10 @@ def _earlier_mail(text: str) -> re.Match[str] | None:
     return _EARLIER_MAIL.search(f"\n{text}", int(bool(_OWN_HEADERS.match(text))))
 
 
+def _is_attribution(line: str) -> bool:
+    return len(line) <= _LONGEST_ATTRIBUTION and bool(_ATTRIBUTION.fullmatch(line))
+
+
 def _split(text: str) -> Message:
     """Take off one level of quoting: lines that begin with ">", and all that follows a mail's headers."""
     text = text.replace("\r\n", "\n").lstrip()
@@ -119,7 +124,9 @@ def _split(text: str) -> Message:
             is_quoting = False
             continue
         if not is_quoting:
-            if own and len(own[-1]) <= _LONGEST_ATTRIBUTION and _ATTRIBUTION.fullmatch(own[-1]):
+            if len(own) > 1 and own[-2][-1] in "<>" and _is_attribution(wrapped := " ".join(own[-2:])):
+                own[-2:] = [wrapped]
+            if own and _is_attribution(own[-1]):
                 source.append(own.pop())
             if quoted:
                 quoted.append("…")  # an answer between the lines belongs to those before it
