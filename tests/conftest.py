@@ -23,6 +23,13 @@ KERNEL_TESTS = [
     "test_members.py::test_(svm|bayes|character)",
     "test_auto_clusterer.py::test_(topics|degenerate|properties)",
     "test_stream_command.py::test_growing",
+    "test_spelling.py",
+    "test_copies.py",
+    "test_repeats.py",
+    "test_learned.py",
+    "test_match.py",
+    "test_weights.py",
+    "test_index.py::test_(after_any|where).*0",
 ]
 
 

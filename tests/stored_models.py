@@ -1,7 +1,7 @@
 """The models behind the files in store/fixtures/, which every later release must still open.
 
-Run this file to write the fixtures that are missing. Never rewrite a released one; before the first
-release, `--all` rewrites them all.
+Run this file to write the fixtures that are missing. Never rewrite a released one; until a format is
+released, `--all` rewrites all of its fixtures.
 """
 
 import json
@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 from sklearn.pipeline import make_pipeline
+from texts import make_corpus
 
 import textkin as tk
 from textkin.api.results import remember_input
@@ -37,6 +38,8 @@ TEXTS = [
 ]
 LABELS = ["007", "Réseau", "printing"] * 4 + ["007"]
 QUERIES = ["refund the card charge", "my wifi signal and modem", "a paper jam and no toner", "zzz", ""]
+
+MANY, MANY_LABELS = make_corpus(420)
 
 COUNTS = np.tile(np.eye(3).repeat(2, axis=1), (4, 1)) * 3 + np.arange(72).reshape(12, 6) % 5 // 3
 NUMBERS = [10, 20, 30] * 4
@@ -84,6 +87,18 @@ CASES = {
         tk.AutoClassifier("fast"), sp.csr_array(np.c_[COUNTS, np.eye(12, 200)])
     ),
     "auto-classifier-embedding": _on_texts(tk.AutoClassifier("fast", embed=True)),
+    "auto-classifier-few-labels": (
+        tk.AutoClassifier("fast"),
+        MANY[:60],
+        MANY_LABELS[:9] + [None] * 51,
+        QUERIES,
+    ),
+    "auto-classifier-many": (
+        tk.AutoClassifier("fast", class_weight="balanced", ignore="today"),
+        MANY,
+        MANY_LABELS,
+        QUERIES,
+    ),
     "auto-classifier-signed": _on_matrix(tk.AutoClassifier("fast"), COUNTS - 0.5),
     "auto-clusterer": _on_texts(tk.AutoClusterer(3)),
     "auto-clusterer-matrix": _on_matrix(tk.AutoClusterer(3)),
@@ -93,6 +108,10 @@ CASES = {
     "kmeans-csmtp": _on_texts(tk.KMeans(3, MEASURES["csmtp"])),
     "kmeans-learned": _on_texts(tk.KMeans(3, "learned")),
     "kmeans-phrase": _on_texts(tk.KMeans(3, "phrase")),
+    "knn-words": _on_texts(
+        tk.KNNClassifier(3, class_weight={"007": 2}, vectorizer=tk.WordSettings("english", ["refund"])),
+        [None, *LABELS[1:]],
+    ),
     "knn-matrix": _on_matrix(tk.KNNClassifier(3, "euclidean")),
     "linear-svm": _on_texts(tk.LinearSVM(vectorizer=tk.Vectorizer(ngram_range=(1, 2), stop_words={"the"}))),
     "mlknn": _on_texts(tk.MLkNN(3), [[label, "all"] for label in LABELS]),
@@ -149,6 +168,7 @@ def write_fixtures(rewrite):
         if not (path := folder / f"{name}.textkin").exists():
             model = fitted(name)
             if name in ("kmeans", "knn-cosine"):  # as the commands save them
+                model = model.describe(TEXTS) if name == "kmeans" else model
                 remember_input(model, ["body"], list("abcdefghijklm"))
             tk.save(model, path)
             path.with_suffix(".json").write_text(json.dumps(outputs(model, name)) + "\n")

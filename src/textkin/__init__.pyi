@@ -49,3 +49,4 @@ from .learn.transformer import NeighborsTransformer as NeighborsTransformer
 from .search.duplicates import duplicates as duplicates
 from .search.neighbors import pairwise as pairwise
 from .store.models import save as save
+from .text.language import WordSettings as WordSettings
