@@ -16,7 +16,7 @@ _INITIALS = 0.85
 SMALL_WORD = 3  # letters; initials may pass over one, as over "of"
 
 
-class Words(NamedTuple):
+class CellWords(NamedTuple):
     """Cell c has the words `ids[starts[c] : starts[c + 1]]`, each with a weight. Letters are code points."""
 
     starts: np.ndarray
@@ -29,15 +29,15 @@ class Words(NamedTuple):
     """For each word, a bit for each letter modulo 64, which rules most pairs out at once."""
 
 
-class Scratch(NamedTuple):
+class AlignmentTables(NamedTuple):
     levels: np.ndarray
     letters: np.ndarray
     table: np.ndarray
 
 
-def new_scratch() -> Scratch:
+def new_scratch() -> AlignmentTables:
     table = np.empty((_MOST_LETTERS + 1, _MOST_LETTERS + 1), np.int64)
-    return Scratch(np.empty((2, MOST_WORDS)), np.empty((2, _MOST_LETTERS), np.uint32), table)
+    return AlignmentTables(np.empty((2, MOST_WORDS)), np.empty((2, _MOST_LETTERS), np.uint32), table)
 
 
 @kernel

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from textkin.engine.rows import Csr, per_entry, row_sums
 from textkin.runtime.jit import kernel
 from textkin.runtime.threads import run_blocks, spans
-from textkin.search.match.alignment import Words, align, new_scratch
+from textkin.search.match.alignment import CellWords, align, new_scratch
 from textkin.text.model import TermModel
 from textkin.text.tokens import tokenize
 
@@ -76,7 +76,7 @@ class Column:
         letter_starts = np.cumsum([0, *map(len, terms)])
         has_digit = np.logical_or.reduceat(letters - ord("0") < 10, letter_starts[:-1])
         bits = np.bitwise_or.reduceat(np.uint64(1) << (letters % 64).astype(np.uint64), letter_starts[:-1])
-        self.words = Words(starts, ids.view(np.uint32), weights, letter_starts, letters, has_digit, bits)
+        self.words = CellWords(starts, ids.view(np.uint32), weights, letter_starts, letters, has_digit, bits)
 
     def initials(self, shortest: int) -> pl.Series:
         """For each cell, of its first word and of the others that have `shortest` letters or more."""
