@@ -34,6 +34,9 @@ PAIRS = {
         tk.explain(OLD, "00003", "00051", ignore="password").table
     ),
     f"cluster {OLD} -k 4 --seed 3": lambda: tk.cluster(OLD, k=4, seed=3).table,
+    f"cluster {OLD} --topics sheet.xlsx --by queue": lambda: (
+        tk.cluster(OLD, topics="sheet.xlsx", by="queue").table
+    ),
     f"cluster {OLD} --method 'kmeans(n_init=2)'": lambda: tk.cluster(OLD, method="kmeans(n_init=2)").table,
     f"predict router.textkin {NEW} --explain": lambda: tk.predict(
         tk.train(OLD, label="queue"), NEW, explain=True
@@ -66,7 +69,7 @@ def folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("twins") / "examples"))
         run(f"train {OLD} --label queue -o router.textkin")
-        run(f"cluster {OLD} -k 4 --save topics.textkin")
+        run(f"cluster {OLD} -k 4 --save topics.textkin --topics sheet.xlsx")
         yield
 
 
@@ -114,7 +117,7 @@ def test_options_have_the_twins_names_and_defaults(name):
     arguments = {
         key: one for twin in (tk.read, *twins) for key, one in inspect.signature(twin).parameters.items()
     }
-    for_files = {"output", "save", "report", "no_text", "state", "data", "model"}
+    for_files = {"output", "save", "save_topics", "breakdown", "report", "no_text", "state", "data", "model"}
     for option in (one for one in main.commands[name].params if one.name not in for_files):
         default = option.to_info_dict()["default"]
         assert option.name in arguments

@@ -163,8 +163,10 @@ def test_every_clusterer_has_a_method_name():
 def test_every_method_clusters_names_and_saves(method):
     write("topics.csv", note=[*TEXTS, ""], other=["x"] * 61)
     found = table(f"cluster topics.csv --method {method} --save m")
-    assert found.columns == ["id", "cluster", "name", "score"]
-    assert found.row(-1) == ("61", "-1", None, None)
+    assert found.columns == ["id", "cluster", "name", "score"] + ["subcluster", "subname"] * (
+        method == "auto"
+    )
+    assert found.row(-1)[:4] == ("61", "-1", None, None)
     assert tk.clustering_scores(LABELS, found["cluster"][:-1].to_list())["purity"] > 0.9
     row = found.filter(pl.col("cluster") != "-1").row(0, named=True)
     assert row["name"].split(",")[0].split()[0] in TOPICS[LABELS[int(row["id"]) - 1]]

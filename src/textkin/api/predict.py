@@ -222,7 +222,9 @@ def _table(model: Any, cut_off: CutOffs | None, explain: bool, docs: Any, ids: l
         bars = pl.col("prediction").replace_strict(
             cut_off.own, default=cut_off.shared, return_dtype=pl.Float64
         )
-    table = table.with_columns(pl.when(pl.col("confidence") >= bars).then(pl.col("^(prediction|name)$")))
+    table = table.with_columns(
+        pl.when(pl.col("confidence") >= bars).then(pl.col("^(prediction|name|subcluster|subname)$"))
+    )
     return table.insert_column(3, guesses.alias("best_guess"))
 
 
@@ -240,6 +242,8 @@ def _columns(answers: Answers, model: Any, ids: Any) -> pl.DataFrame:
 
 def _column(item: tuple[str, Any]) -> pl.Series:
     name, values = item
+    if isinstance(values, np.ndarray) and values.dtype.kind == "i":
+        return pl.Series(name, values)
     if isinstance(values, np.ndarray):
         return pl.Series(name, values.astype(np.float64).round(6), nan_to_null=True)
     return pl.Series(name, values, pl.String)

@@ -12,7 +12,18 @@ from textkin.cli.console import log
 from textkin.cli.options import paths_in
 from textkin.errors import InputError
 
-_PATHS = ("data", "output", "save", "report", "embed_model", "labels", "classes")
+_PATHS = (
+    "data",
+    "output",
+    "save",
+    "report",
+    "embed_model",
+    "labels",
+    "classes",
+    "topics",
+    "save_topics",
+    "breakdown",
+)
 
 
 def report_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -57,6 +57,13 @@ def period_for(dates: pl.Series) -> Period:
     return next(period for period, (_, longest) in _STEPS.items() if span <= longest)
 
 
+def check_values(distinct: pl.Series) -> None:
+    if len(distinct) > MOST_VALUES:
+        raise InputError(
+            f"{distinct.name!r} has {len(distinct):,} different values, and a breakdown takes up to {MOST_VALUES:,}"
+        )
+
+
 def _counts(
     labels: np.ndarray, values: pl.Series, copies: np.ndarray
 ) -> tuple[pl.Series, np.ndarray, np.ndarray]:
@@ -67,10 +74,7 @@ def _counts(
         .drop_nulls()
     )
     distinct = rows["value"].unique().sort()
-    if len(distinct) > MOST_VALUES:
-        raise InputError(
-            f"{values.name!r} has {len(distinct):,} different values, and a breakdown takes up to {MOST_VALUES:,}"
-        )
+    check_values(distinct.alias(values.name))
     rows, shape = (
         rows.with_columns(pl.col("value").rank("dense").cast(pl.Int64) - 1),
         (labels.max() + 1, len(distinct)),

@@ -22,7 +22,7 @@ class Answers:
     is_blank: np.ndarray
     """Whether it is empty or has no known term. Its other entries then mean nothing."""
     columns: dict[str, list[str | None] | np.ndarray] = field(default_factory=dict)
-    """More about the prediction, as text or floats: a cluster's `name` and `score`."""
+    """More about the prediction, as text or numbers: a cluster's `name`, `score` and subtopic."""
     reasons: Reasons | None = None
 
 

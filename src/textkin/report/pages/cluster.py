@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from textkin.engine.groups import group_members, group_sizes
 from textkin.errors import InputError
@@ -18,6 +19,7 @@ from textkin.report import charts, layout
 from textkin.report.documents import Documents
 from textkin.report.page import render
 from textkin.report.pages.anonymous import common_wording
+from textkin.report.pages.breakdown import groups_of, trends_of
 from textkin.report.pages.shared import fit_call
 
 MOST_DRAWN = 20_000
@@ -27,10 +29,19 @@ _N_LINKS, _N_NEIGHBORS, _N_TYPICAL = 15, 6, 3
 _FINE_BINS, _MOST_BARS = 400, 20
 
 
-def cluster_page(model: Any, docs: Any, text: bool, command: str | None = None, source: str = "") -> str:
+def cluster_page(
+    model: Any,
+    docs: Any,
+    text: bool,
+    command: str | None = None,
+    source: str = "",
+    breakdown: pl.DataFrame | None = None,
+    given_names: dict[int, str] | None = None,
+) -> str:
     """`model` is a fitted clusterer whose clusters are named.
 
-    Only the automatic method has a page without the documents, and that page has no map.
+    Only the automatic method has a page without the documents, and that page has no map. `given_names`
+    are a person's own, and so stay on a page without text.
     """
     command, profiles = command or fit_call(model, "docs"), model.profiles_
     labels, k = model.labels_, len(profiles.names)
@@ -42,9 +53,15 @@ def cluster_page(model: Any, docs: Any, text: bool, command: str | None = None, 
     drawn = _sample(len(labels), [row for rows in typical.values() for row in rows])
     judged = _even_sample(labels) if len(drawn) < len(labels) else drawn
     names, phrases = profiles.names, profiles.key_phrases
+    lower = getattr(model, "subtopics_", None)
+    subnames = lower.profiles.names if lower else []
     if not documents.with_text and _names_are_words(model):
         texts = [""] * len(judged) if documents.docs is None else documents.take(judged)
         names, phrases = common_wording(names, phrases, texts, labels[judged])
+        names = [(given_names or {}).get(label, name) for label, name in enumerate(names)]
+        if lower:
+            subnames = common_wording(subnames, lower.profiles.key_phrases, texts, lower.labels[judged])[0]
+    subtopics = _subtopics(model, subnames) if lower else {}
 
     points = None if documents.docs is None or not len(carded) else _points(model, documents, drawn)
     map, histograms, tree = None, None, None
@@ -56,6 +73,8 @@ def cluster_page(model: Any, docs: Any, text: bool, command: str | None = None, 
         }
         map["ids"], colours = [documents.ids[row] for row in drawn], map["colours"]
         map["texts"], map["cut_at"] = documents.texts(drawn)
+        if lower:
+            map["subtopics"] = {"labels": lower.labels[drawn].tolist(), "names": subnames}
         threshold = default_threshold(points)
         points = points if judged is drawn else _points(model, documents, judged)
         if points.measure.symmetric:
@@ -67,6 +86,7 @@ def cluster_page(model: Any, docs: Any, text: bool, command: str | None = None, 
             "label": label,
             "size": sizes[label],
             "phrases": phrases[label],
+            "subtopics": subtopics.get(label, []),
             "typical": [documents.quote(row) | {"place": drawn.searchsorted(row)} for row in rows],
         }
         for label, rows in typical.items()
@@ -87,7 +107,21 @@ def cluster_page(model: Any, docs: Any, text: bool, command: str | None = None, 
         histograms=histograms,
         cohesion=_cohesion(model, points, labels[judged], by_size, names) if len(carded) else None,
         tree=tree,
+        n_subtopics=len(subnames),
+        groups=None if breakdown is None else groups_of(breakdown, by_size, text),
+        trends=None if breakdown is None else trends_of(breakdown, by_size, text),
     )
+
+
+def _subtopics(model: Any, names: list[str]) -> dict[int, list[dict[str, Any]]]:
+    """Those of each cluster, largest first."""
+    lower, found = model.subtopics_, dict[int, list[dict[str, Any]]]()
+    sizes, parents = group_sizes(lower.labels, len(names)), model.numbers_[lower.parents].tolist()
+    for label in np.argsort(-sizes, kind="stable").tolist():
+        found.setdefault(parents[label], []).append(
+            {"label": label, "name": names[label], "size": sizes[label]}
+        )
+    return found
 
 
 def _names_are_words(model: Any) -> bool:
@@ -179,7 +213,7 @@ def _cohesion(
     shown = by_size[: charts.MOST_HEAT_ROWS]
     if isinstance(model, EnsembleClusterer):
         # A cluster's mean row is its unit centre times its members' mean cosine to it, so no text is needed.
-        members = group_members(model.labels_, model.n_clusters_)
+        members = group_members(model.labels_, len(model.names_))
         lengths = np.array([model.scores_[members[label]].mean() for label in shown])
         matrix = (model.centres_[shown] @ model.centres_[shown].T).toarray() * np.outer(lengths, lengths)
     else:

@@ -139,14 +139,19 @@ byId("back").addEventListener("click", () => {
 for (const id of ["previous", "next"]) byId(id).addEventListener("click", () => steps[id] !== undefined && read(steps[id]));
 
 addEventListener("click", ({ target }) => {
-  const chosen = target.closest("[data-cluster], [data-document]")?.dataset;
+  const chosen = target.closest("[data-cluster], [data-subtopic], [data-document]")?.dataset;
   if (!chosen) return;
   if (target.closest(".card")) {
     showList(clusters);
     byId("explorer").scrollIntoView();
   }
   if (chosen.document) read(Number(chosen.document));
-  else {
+  else if (chosen.subtopic) {
+    const rows = everyRow.filter((row) => data.subtopics.labels[row] === Number(chosen.subtopic));
+    const sampled = data.sizes.reduce((a, b) => a + b) > everyRow.length ? " in the sample" : "";
+    listDocuments(`${isolated(data.subtopics.names[chosen.subtopic])}: ${counted(rows.length, "document")}${sampled}`, rows);
+    if (rows.length) frame(rows);
+  } else {
     const rows = centralFirst(Number(chosen.cluster));
     clusters.place = largestFirst.indexOf(Number(chosen.cluster));
     [search.value, patterns] = ["", []];

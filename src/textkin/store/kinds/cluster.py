@@ -35,11 +35,22 @@ def _auto_clusterer(model: Any) -> None:
         require(is_whole, "a clusterer has no clusters")
         count, width = len(model.names_), model.centres_.shape[1]
         require(
-            np.array_equal(np.sort(model.numbers_), np.arange(count))
+            is_vector(model.numbers_, np.int64)
+            and are_below(model.numbers_, count)
             and sp.issparse(model.weights_)
             and sp.issparse(model.centres_)
-            and model.weights_.shape == model.centres_.shape == (count, width),
+            and model.weights_.shape == (len(model.numbers_), width)
+            and model.centres_.shape[0] == count,
             "the parts of the clusters do not fit together",
+        )
+    if (lower := getattr(model, "subtopics_", None)) is not None:
+        require(
+            tag_of(lower) == "subtopics"
+            and is_vector(lower.parents, np.int64)
+            and are_below(lower.parents, len(model.numbers_))
+            and lower.weights.shape == (len(lower.parents), model.weights_.shape[1])
+            and len(lower.profiles.names) == len(lower.parents),
+            "the subtopics do not fit their topics",
         )
 
 
@@ -76,3 +87,4 @@ register("snn", f"{_PLAIN}.snn:SNN")
 
 register("auto-clusterer", f"{_AUTO}.clusterer:EnsembleClusterer", _auto_clusterer)
 register("cluster-features", f"{_AUTO}.representation:Representation", typed=True)
+register("subtopics", f"{_AUTO}.subtopics:Subtopics", typed=True)

@@ -10,16 +10,16 @@ import scipy.sparse as sp
 from textkin.errors import InputError
 from textkin.learn.answers import Answers
 from textkin.learn.cluster.auto import assign
-from textkin.learn.cluster.auto.recipe import find_clusters
+from textkin.learn.cluster.auto.markers import group_markers
 from textkin.learn.cluster.auto.representation import Representation
+from textkin.learn.cluster.auto.subtopics import Subtopics
+from textkin.learn.cluster.auto.topics import MOST_CLUSTERS, Sheet, Topics
 from textkin.learn.cluster.profiles import Described, describe_clusters
 from textkin.measures.space import unwrap
 from textkin.runtime.settings import check_seed, check_whole
 from textkin.runtime.threads import thread_count
 from textkin.text.inputs import as_texts, is_text
 from textkin.text.language import WordSettings
-
-MOST_CLUSTERS = 1_000
 
 log = logging.getLogger("textkin")
 
@@ -31,14 +31,17 @@ class EnsembleClusterer(Described):
     weights_: sp.csr_array
     """A document goes to the row with which it has the largest dot product; the first on ties."""
     numbers_: np.ndarray
-    """The label of each row of `weights_`."""
+    """The label of each row of `weights_`. Merged topics share one."""
     centres_: sp.csr_array
+    subtopics_: Subtopics
+    """A model of format 1 has none."""
 
     stored = (
         "representation_",
         "weights_",
         "numbers_",
         "centres_",
+        "subtopics_",
         "n_features_in_",
         "feature_names_in_",
         "text_columns_",
@@ -64,6 +67,11 @@ class EnsembleClusterer(Described):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find and name the clusters. `y` is ignored."""
+        self.fit_topics(X)
+        return self
+
+    def fit_topics(self, X: Any, sheet: Sheet = (), groups: np.ndarray | None = None) -> Topics:
+        """`fit`, starting from a sheet's topics and cutting across `groups`. The result can make a new sheet."""
         k, n_jobs = self.n_clusters, self.n_jobs if self.n_jobs is None else thread_count(self.n_jobs)
         if k is not None and check_whole("n_clusters", k) > MOST_CLUSTERS:
             raise InputError(f"{k:,} clusters is over the limit of {MOST_CLUSTERS:,}; use k-means for more")
@@ -71,53 +79,47 @@ class EnsembleClusterer(Described):
         representation, encoded = Representation.fit(
             docs, self.embed, WordSettings(self.language, self.ignore), n_jobs
         )
-        n = encoded.rows.shape[0]
-        if not n:
+        if not encoded.rows.shape[0]:
             raise InputError("there are no documents to cluster; pass at least one")
-        labels, filled = np.full(n, -1), np.flatnonzero(np.diff(encoded.rows.indptr))
-        weights = centres = sp.csr_array((0, encoded.rows.shape[1]))
-        numbers = np.zeros(0, np.int64)
-        if len(filled):
-            found, weights = find_clusters(encoded.take(filled), representation, k, rng, n_jobs)
-            used, firsts, found, sizes = np.unique(found, True, True, True)
-            weights, numbers = weights[used], np.lexsort((firsts, -sizes)).argsort()
-            labels[filled] = numbers[found]
-            centres = assign.scaled(assign.sums(encoded.rows, labels))
-        if k is None:
-            log.info("Number of clusters picked: %d", len(numbers))
-        elif len(numbers) < k:
-            log.warning("Clusters found: %d, not %d; too few documents differ", len(numbers), k)
+        topics = Topics(sheet, representation, encoded, n_jobs)
+        if groups is not None:
+            markers = group_markers(encoded.rows[:, : encoded.counts.shape[1]], groups)
+            encoded = representation.leave_out(markers[~topics.uses(markers)], encoded, n_jobs)
+        places = topics.fit(encoded, k, rng)
 
-        self.representation_, self.weights_, self.numbers_, self.centres_ = (
-            representation,
-            weights,
-            numbers,
-            centres,
-        )
-        self.labels_, self.scores_ = labels, assign.similarities(encoded.rows, labels, centres)
-        self.profiles_ = describe_clusters(
-            docs, labels, getattr(representation.terms, "rules", None), self.scores_
-        )
+        self.representation_, self.weights_, self.numbers_ = representation, topics.weights, topics.labels
+        self.labels_, rules = self._labels(places), representation.naming_rules()
+        self.centres_ = assign.scaled(assign.sums(encoded.rows, self.labels_, topics.n_labels))
+        self.scores_ = assign.similarities(encoded.rows, self.labels_, self.centres_)
+        self.profiles_ = topics.name(describe_clusters(docs, self.labels_, rules, self.scores_))
+        self.subtopics_ = Subtopics.fit(docs, encoded, representation, places, topics.order, rules, n_jobs)
         if not representation.terms:
             self.n_features_in_ = representation.n_inputs
-        return self
+        if not sheet and k is None:
+            log.info("Number of clusters picked: %d", self.n_clusters_)
+        elif not sheet and k and self.n_clusters_ < k:
+            log.warning("Clusters found: %d, not %d; too few documents differ", self.n_clusters_, k)
+        return topics
 
     @property
     def n_clusters_(self) -> int:
-        return len(self.numbers_)
+        return len(np.unique(self.numbers_))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each document's cluster, or -1 if it has no known term. Training documents get `labels_`."""
-        return self._labels(self._rows(X))
+        return self._labels(assign.places(self._rows(X), self.weights_, self.n_jobs))
 
     def answer(self, X: Any, explain: bool = False) -> Answers:
-        """`predict`, with each cluster's name and probability, and the cosine to its centre as `score`."""
+        """`predict`, with each cluster's name and probability, the cosine to its centre, and the subtopic."""
         rows = self._rows(X)
-        labels = self._labels(rows)
-        confidence = assign.confidence(
-            rows, labels, self.weights_[self.numbers_.argsort()], self.centres_, self.n_jobs
-        )
-        return self._answers(labels, confidence, assign.similarities(rows, labels, self.centres_), explain)
+        places = assign.places(rows, self.weights_, self.n_jobs)
+        labels = self._labels(places)
+        confidence = assign.confidence(rows, labels, self.weights_, self.numbers_, self.centres_, self.n_jobs)
+        answers = self._answers(labels, confidence, assign.similarities(rows, labels, self.centres_), explain)
+        if lower := getattr(self, "subtopics_", None):
+            found, names = lower.place(rows, places), [*lower.profiles.names, None]
+            answers.columns |= {"subcluster": found, "subname": [names[label] for label in found.tolist()]}
+        return answers
 
     def _read(self, X: Any, reset: bool) -> Any:
         """A list of texts, or a matrix that `Representation` will check."""
@@ -130,8 +132,5 @@ class EnsembleClusterer(Described):
         docs = self._read(X, reset=False)
         return self.representation_.transform(docs, self.n_jobs)
 
-    def _labels(self, rows: sp.csr_array) -> np.ndarray:
-        if not self.n_clusters_:
-            return np.full(rows.shape[0], -1)
-        found = self.numbers_[assign.best_clusters(rows, self.weights_, self.n_jobs)]
-        return np.where(np.diff(rows.indptr) > 0, found, -1)
+    def _labels(self, places: np.ndarray) -> np.ndarray:
+        return np.append(self.numbers_, -1)[places]

@@ -23,7 +23,9 @@ _AMPLE_GROUPS = 200
 _THEME_WEIGHT = 0.7  # against 1 for the votes
 _LEAST_SHARE = 0.05  # of the mean cluster size
 _NEAR_TIE = 0.95
+_DOUBT_OF_TWO = 0.06  # of margin. Runs that find little still agree on some split in two
 _PASSES, _TOLERANCE = 8, 0.01  # a run need not converge to cast a useful vote
+_QUICK_COLUMNS = 16
 _TABLE_COLUMNS = 256  # runs share a table up to about this many clusters
 
 
@@ -70,6 +72,12 @@ def consensus(
         left = min(left + missing, len(tallies))
 
 
+def quick_consensus(objective: Objective, k: int) -> np.ndarray:
+    """k clusters from a few runs, which share one vector's lanes."""
+    rng = np.random.default_rng(0)
+    return _groups(_votes([run() for run in _runs([objective], [k] * (_QUICK_COLUMNS // k), rng)]), k, rng)[0]
+
+
 def pick_n_clusters(
     objectives: list[Objective], n_docs: int, rng: np.random.Generator, n_jobs: int | None
 ) -> int:
@@ -103,6 +111,8 @@ def pick_n_clusters(
         agreement[kept] += agreement[gone]
         counts[kept] += counts[gone]
         owners[owners == gone] = kept
+    if 2 in margins:
+        margins[2] -= min(_DOUBT_OF_TWO, margins[2] / 2)
     # Near-ties are noise, so take the middle one, on a log scale.
     ties = np.array(sorted(k for k, margin in margins.items() if margin >= _NEAR_TIE * max(margins.values())))
     weights = np.cumsum(1 / ties)

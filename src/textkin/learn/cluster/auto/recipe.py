@@ -36,8 +36,9 @@ def find_clusters(
     k: int | None,
     rng: np.random.Generator,
     n_jobs: int | None,
+    fewest: int = 1,
 ) -> tuple[np.ndarray, sp.csr_array]:
-    """Labels for rows that are not empty, and the weights that reproduce them."""
+    """Labels for rows that are not empty, and the weights that reproduce them. `fewest` overrides `k`."""
     rows, n = encoded.rows, encoded.rows.shape[0]
     kinds = row_kinds(rows)
     n_kinds = kinds.max() + 1
@@ -48,6 +49,7 @@ def find_clusters(
 
     if k is None:
         k = _pick_number(encoded, representation, n_kinds, rng, n_jobs)
+    k = max(k, fewest)
     if k == 1 or k >= n_kinds:
         return place(rows, kinds * (k > 1))
 

@@ -1,6 +1,6 @@
 """The rows that stand for documents, and the objectives by which the ensemble clusters them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,17 +9,18 @@ import scipy.sparse as sp
 from textkin import measures
 from textkin.engine.rows import with_values
 from textkin.errors import InputError, option
-from textkin.learn.cluster.auto.assign import evidence, scaled
+from textkin.learn.cluster.auto.assign import compact, evidence, scaled
 from textkin.learn.cluster.auto.ensemble import Objective
 from textkin.learn.cluster.auto.themes import FEWEST_DOCUMENTS, FEWEST_TERMS
 from textkin.learn.cluster.sequential import cosine
 from textkin.text.inputs import is_text
-from textkin.text.language import WordSettings
+from textkin.text.language import WordRules, WordSettings
 from textkin.text.matrices import as_matrix
 from textkin.text.model import TermModel
 from textkin.text.weights import Weights, document_frequencies
 
 _MOST_TERMS = 30_000
+_MOST_UNNAMED = 200
 _EMBEDDING_WEIGHT = 30  # puts differences in cosine on the scale of the words' log odds
 
 
@@ -44,8 +45,9 @@ class Representation:
     weighting: Weights | None
     is_signed: bool
     embedder: Any
+    markers: np.ndarray | None = None  # columns that only tell a document's group
 
-    stored = ("terms", "n_inputs", "columns", "weighting", "is_signed", "embedder")
+    stored = ("terms", "n_inputs", "columns", "weighting", "is_signed", "embedder", "markers")
 
     @classmethod
     def fit(
@@ -88,13 +90,13 @@ class Representation:
     def count(self, docs: Any) -> sp.csr_array:
         """A list of texts, or a matrix, in the fitted columns."""
         if self.terms:
-            return self.terms.transform(docs)
+            return self._unmarked(self.terms.transform(docs))
         if is_text(docs):
             raise InputError("got texts, but the model was fitted on a matrix; pass a matrix like that one")
         matrix = as_matrix(docs)
         if matrix.shape[1] != self.n_inputs:
             raise InputError(f"the matrix has {matrix.shape[1]} columns; the fitted one had {self.n_inputs}")
-        return matrix[:, self.columns]
+        return self._unmarked(matrix[:, self.columns])
 
     def _rows(self, counts: sp.csr_array, vectors: sp.csr_array | None, n_jobs: int | None) -> sp.csr_array:
         rows = self.weighting.apply(counts, n_jobs) if self.weighting else scaled(counts)
@@ -110,8 +112,37 @@ class Representation:
         """From each cluster's sum of rows, the weights that score a row against it."""
         if self.embedder:
             words, vectors = totals[:, : self.n_inputs], totals[:, self.n_inputs :]
-            return sp.hstack([evidence(words), _EMBEDDING_WEIGHT * scaled(vectors)], "csr")
-        return scaled(totals) if self.is_signed else evidence(totals)
+            weights = sp.hstack([evidence(words), _EMBEDDING_WEIGHT * scaled(vectors)], "csr")
+            return compact(weights, sp.hstack([words, vectors], "csr"))
+        return compact(scaled(totals) if self.is_signed else evidence(totals), totals)
+
+    def column_names(self, columns: np.ndarray) -> list[str]:
+        """What these columns of the rows are called in any corpus."""
+        if not self.terms:
+            return [f"x{column}" for column in self.columns[columns].tolist()]
+        terms, n = self.terms.terms, self.n_inputs
+        return [terms[column] if column < n else f" {column - n}" for column in columns.tolist()]
+
+    def leave_out(self, markers: np.ndarray, encoded: Encoded, n_jobs: int | None) -> Encoded:
+        """From now on these columns do not count."""
+        self.markers = markers
+        counts = self._unmarked(encoded.counts)
+        vectors = encoded.rows[:, self.n_inputs :] if self.embedder else None
+        return Encoded(self._rows(counts, vectors, n_jobs), counts)
+
+    def naming_rules(self) -> WordRules | None:
+        """These also keep the commonest markers out of names."""
+        if not self.terms or not (rules := self.terms.rules):
+            return None
+        marked = [] if self.markers is None else self.column_names(self.markers[:_MOST_UNNAMED])
+        return replace(rules, ignore=[*rules.ignore, *map(self.terms.readable, marked)])
+
+    def _unmarked(self, counts: sp.csr_array) -> sp.csr_array:
+        if self.markers is not None:
+            counts = counts.copy()
+            counts.data[np.isin(counts.indices, self.markers)] = 0
+            counts.eliminate_zeros()
+        return counts
 
     def objectives(self, encoded: Encoded) -> tuple[np.ndarray, list[Objective]]:
         """Which documents share a term with another, and the objectives for those."""
