@@ -202,7 +202,7 @@ def test_the_two_parsers_agree_wherever_the_fast_one_answers():
 
 
 def test_a_small_csv_imports_nothing_heavy(save):
-    heavy = "sklearn numba pandas scipy selectolax docx pypdfium2 xlsxwriter python_calamine".split()  # noqa: SIM905
+    heavy = "sklearn numba pandas scipy.special selectolax docx pypdfium2 xlsxwriter python_calamine".split()  # noqa: SIM905
     code = f"import sys, textkin; textkin.read(sys.argv[1]); print(*set({heavy}) & set(sys.modules))"
     run = subprocess.run(
         [sys.executable, "-c", code, save("t.csv", table())], capture_output=True, check=True

@@ -18,6 +18,7 @@ from textkin.cli import main
 from textkin.corpus import charsets, keep_columns, output, pieces, raw, rows, write_table
 from textkin.corpus.pieces import Pieces, Spool
 from textkin.corpus.reader import read_batches
+from textkin.learn.classify.cut_offs import CutOffs
 from textkin.store.models import read_model
 
 WORDS = ["parcel", "late", "café", 'a "b"', "x,y", "two\nlines", "refund", "card"]
@@ -197,7 +198,9 @@ def test_predict_in_pieces_writes_what_the_whole_corpus_gives(form, model, tmp_p
     corpus = tk.read(
         tmp_path / "piped" if piped else arguments[0], encoding="cp1252" if arguments[1:] else None
     )
-    whole = keep_columns(predictions._table(read_model(model), 0.6, True, corpus.docs, corpus.ids), corpus)
+    whole = keep_columns(
+        predictions._table(read_model(model), CutOffs({}, 0.6), True, corpus.docs, corpus.ids), corpus
+    )
     for suffix in ("csv", "jsonl", "parquet"):
         write_table(whole, tmp_path / f"whole.{suffix}")
 
@@ -218,6 +221,7 @@ def test_predict_holds_no_more_of_a_longer_input(form, model, tmp_path, monkeypa
     monkeypatch.setattr(pieces, "_PARTITION_ROWS", 200)
     monkeypatch.setattr("textkin.corpus.delimited._SAMPLE_BYTES", 5000)
     monkeypatch.setattr("textkin.corpus.reader._TELLING_BYTES", 5000)
+    monkeypatch.setattr("textkin.api.scoring._STEP", 20)
     monkeypatch.setattr(
         predictions,
         "_table",
