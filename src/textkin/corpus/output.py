@@ -140,6 +140,8 @@ def _with_integer_ids(table: Pieces) -> Pieces:
     if not (passage().integer_ids and all(passage().integer_ids)):
         return table
     names = [name for name in ID_COLUMNS if table.schema.get(name) == pl.String]
+    if "other_id" in names and "best_guess" in table.columns:  # In predictions, it is a label.
+        names.append("best_guess")
     if "query" in table.columns:  # A typed query's id is a word.
         names = [name for name in names if name != "id"]
     as_integers = methodcaller("with_columns", pl.col(names).cast(pl.Int64, strict=False))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import fields
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -58,15 +58,15 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def __init__(
         self,
-        weighting: str = "tfidf",
-        norm: str | None = "l2",
+        weighting: Literal["binary", "tf", "relative", "tfidf", "tfidf-plain", "sublinear", "bm25"] = "tfidf",
+        norm: Literal["l1", "l2"] | None = "l2",
         stop_words: StopWords = None,
         stem: Stem = None,
         ngram_range: tuple[int, int] = (1, 1),
         min_df: float = 1,
         max_df: float = 1.0,
         max_features: int | None = None,
-        analyzer: str = "word",
+        analyzer: Literal["word", "char"] = "word",
         n_jobs: int | None = None,
         tokenizer: Callable[[str], Iterable[str]] | None = None,
     ) -> None:
