@@ -115,3 +115,8 @@ def test_a_model_is_not_read_as_documents(tmp_path):
     tk.save(tk.Vectorizer().fit(["one text"]), tmp_path / "a.textkin")
     with pytest.raises(tk.InputError, match="it is a textkin model"):
         tk.read(tmp_path / "a.textkin")
+
+
+def test_a_column_named_like_a_pattern_is_refused(save):
+    with pytest.raises(tk.InputError, match="rename the column"):
+        tk.read(save("t.csv", "id,^x$\n1,My card has not come yet\n"))

@@ -123,6 +123,10 @@ def load_table(source: Data, request: Request, format: str | None = None) -> tup
     if not table.rows.height:
         with naming(name):
             raise InputError(_why_empty(table, Path(name).name))
+    for column in table.rows.columns:
+        if column.startswith("^") and column.endswith("$"):
+            with naming(name):
+                raise InputError(f"rename the column {column[:60]!r}, which polars would take for a pattern")
     for where, reason in table.skipped[:_NAMED_SKIPS]:
         log.warning("Skipped %s: %s.", one_line(where), one_line(reason))
     for where, reason in table.skipped[_NAMED_SKIPS:]:
