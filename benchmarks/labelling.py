@@ -6,8 +6,8 @@
     python benchmarks/labelling.py corrections 20ng banking77
 
 Test rows are a seeded 30% of a corpus, so they are drawn like the training rows. `names` scores the documents
-that it was fitted on, without their labels. --vectors names a folder of NAME.npy files, each with a sentence
-model's vectors in file order, and adds the accuracy of giving each document the closest name.
+that it was fitted on, without their labels. --vectors names a folder of NAME.npy files, each with MiniLM's
+vectors in file order, and adds the accuracy of giving each document the closest name.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from textkin.learn.classify.auto.names import as_documents
 from textkin.text.onnx_model import load_model
 
 N_ROUNDS = 4
+SENTENCE_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 def load(name, options):
@@ -44,9 +45,7 @@ def names(name, options, seed):
     result = tk.train(table.drop("label"), classes=classes, seed=seed, jobs=options.jobs)
     figures = {"Names alone": accuracy(result.fitted, table)}
     if options.vectors:
-        named = load_model(tk.measures.Embedding().model, True).embed(
-            as_documents(classes, dict.fromkeys(classes, ())), 1
-        )
+        named = load_model(SENTENCE_MODEL, True).embed(as_documents(classes, dict.fromkeys(classes, ())), 1)
         closest = (np.load(options.vectors / f"{name}.npy") @ named.T).argmax(axis=1)
         figures["Sentence model"] = 100 * np.mean(np.array(classes)[closest] == table["label"].to_numpy())
     return figures

@@ -61,7 +61,7 @@ def suggest(
     others = np.flatnonzero(
         [label is None and bool(text.strip()) for label, text in zip(known, corpus.texts, strict=True)]
     )
-    rows = np.concatenate([labelled, random.permutation(others)[: max(_MOST_READ, 2 * n)]])
+    rows = np.concatenate([labelled, random.permutation(others)[:_MOST_READ]])
     # From here on, documents are known by their place in `rows`.
     texts, known, n_labelled = take_rows(corpus.texts, rows), take_rows(known, rows), len(labelled)
     groups = copy_groups(texts, jobs)
@@ -91,9 +91,13 @@ def suggest(
         _remark_on_progress(fit, known, given.sources[labelled], texts, chances, names)
 
     count = min(n - len(reasons), len(fresh))
+    if count > MOST_CANDIDATES:
+        raise InputError(
+            f"a sheet may have at most {MOST_CANDIDATES:,} rows; several rounds teach more than one"
+        )
     n_random = round(count * _RANDOM_SHARE)
     if count > n_random:
-        candidates = fresh[n_random : n_random + max(MOST_CANDIDATES, count)]
+        candidates = fresh[n_random : n_random + MOST_CANDIDATES]
         points = fit_points(texts, "learned", word_settings(language, ignore), jobs)
         for place, share in covering(points, candidates, np.arange(n_labelled), chances, count - n_random):
             reasons[place] = _reason(chances[place], names, max(1, round(share * len(others))))

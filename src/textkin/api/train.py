@@ -12,7 +12,7 @@ import polars as pl
 from textkin.api.data import Reading, read_on, word_settings
 from textkin.api.results import Result, remember_input
 from textkin.corpus import Corpus, Data
-from textkin.corpus.label_sheets import Classes, Sheets, with_sheets
+from textkin.corpus.label_sheets import IN_ONE_TABLE, Classes, Sheets, with_sheets
 from textkin.corpus.names import listing
 from textkin.errors import InputError, option
 from textkin.evaluate.targets import Targets, read_labels
@@ -57,6 +57,8 @@ def train(
     words. A class that it names needs no labelled row.
     """
     seed = check_seed(seed, "seed")
+    if not isinstance(reading.get("label"), str | None):
+        raise InputError(f"{option('label')} names a column. {IN_ONE_TABLE}")
     model: Any
     if is_plain := bool(measure) or (learner or "auto").strip().lower() != "auto":
         if effort or embed or embed_model:

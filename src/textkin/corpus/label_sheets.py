@@ -14,7 +14,7 @@ import polars as pl
 
 from textkin.corpus.names import ID_NAMES, LABEL_NAMES, conventional, listing, name_key
 from textkin.corpus.sheets import as_typed, read_categories, read_sheet
-from textkin.corpus.sources import Data
+from textkin.corpus.sources import Data, paths_of
 from textkin.corpus.table import Corpus
 from textkin.errors import InputError, option
 
@@ -22,6 +22,8 @@ log = logging.getLogger("textkin")
 
 AT_RANDOM = "picked at random"
 """The reason, in a sheet of suggestions, of the rows that a score may be taken on."""
+
+IN_ONE_TABLE = 'Give a label for each text in one table, as in train({"text": texts, "label": labels})'
 
 _COMPARED_LENGTH = 30
 
@@ -54,8 +56,14 @@ def with_sheets(corpus: Corpus, sheets: Sheets, classes: Classes) -> Labelled:
     picked, corrected, confirmed = np.zeros((3, len(corpus)), bool)
     sources = np.zeros(len(corpus), np.int64)
     listed = [] if sheets is None else sheets if isinstance(sheets, list | tuple) else [sheets]
+    if len(getattr(sheets, "shape", "..")) == 1 or (len(listed) == len(corpus) > 1 and not paths_of(listed)):
+        raise InputError(f"{option('labels')} takes sheets of `id, label`. {IN_ONE_TABLE}")
     for number, sheet in enumerate(listed, 1):
         source, cells = _read_answers(sheet, corpus)
+        has_lists |= (
+            not any(labels) and cells.height > 0 and bool(cells["label"].str.contains(r'^\[(".*")?\]$').all())
+        )
+        before = labels.copy()
         is_suggested = "reason" in cells.columns
         is_first = not any(labels) and "prediction" not in cells.columns
         for row, answer in _by_row(source, cells, corpus):
@@ -67,6 +75,10 @@ def with_sheets(corpus: Corpus, sheets: Sheets, classes: Classes) -> Labelled:
                 corrected[row] |= label != labels[row] or "prediction" in answer
                 confirmed[row] = True
             labels[row] = label
+        if labels == before and "prediction" in cells.columns:
+            log.warning(
+                "%s changes no label. If you corrected 'prediction', delete its column of labels.", source
+            )
     spellings.remark()
     if listed and any(label is not None for label in labels):
         corpus = replace(corpus, labels=labels)

@@ -8,6 +8,7 @@ import polars as pl
 
 from textkin.corpus.cells import as_text, is_list
 from textkin.corpus.names import LABEL_NAMES, conventional, listing, name_key
+from textkin.corpus.pieces import Spool
 from textkin.corpus.reader import load_table
 from textkin.corpus.sources import Data, paths_of
 from textkin.corpus.table import Corpus, Request
@@ -31,8 +32,9 @@ def read_sheet(sheet: Data, expected: Sequence[str]) -> tuple[str, pl.DataFrame]
     """What to call it, and its rows. The `expected` columns help to find the header."""
     if isinstance(sheet, Corpus):
         return "the sheet", sheet.columns
-    name, table = load_table(sheet, Request(expected))
-    return name, pl.concat(table.rows)
+    with Spool() as spool:
+        name, table = load_table(sheet, Request(expected, spool=spool))
+        return name, pl.concat(table.rows)
 
 
 def as_typed(column: pl.Series) -> pl.Series:

@@ -87,8 +87,9 @@ def test_a_class_that_was_labelled_first_does_not_swallow_the_others():
     labels = filled(PILE).filter(
         pl.int_range(pl.len()).over("label") < 1 + 17 * (pl.col("label") == "billing")
     )
-    found = tk.predict(tk.train(PILE, labels=labels.drop("text")), PILE)
-    assert (found["prediction"] == TICKETS["queue"]).mean() > 0.9
+    result = tk.train(PILE, labels=labels.drop("text"))
+    assert accuracy(result) > 0.9 and tk.predict(result, PILE)["confidence"].max() < 0.8
+    assert "only one class has more" in result.summary
 
 
 def test_suggestions_from_nothing_are_varied_and_no_copies():
@@ -148,6 +149,29 @@ def test_sheets_survive_a_spreadsheet_and_override_in_order(tmp_path, caplog):
         with_sheets(tk.read(PILE), sheet_of(x="billing"), None)
     with pytest.raises(tk.InputError, match="needs the columns"):
         with_sheets(tk.read(PILE), PILE, None)
+
+
+def test_a_label_for_each_text_is_shown_its_place():
+    texts, labels = TICKETS["text"].to_list(), TICKETS["queue"]
+    for name in ("label", "labels"):
+        for given in (labels, labels.to_list(), labels.to_numpy()):
+            with pytest.raises(tk.InputError, match="in one table"):
+                tk.train(texts, **{name: given})
+    assert accuracy(tk.train({"text": texts, "label": labels.to_list()})) == 1
+
+
+@pytest.mark.parametrize("learner", ["knn", "rocchio", "similarity-nb", "mlknn"])
+def test_learned_terms_are_no_stop_words(learner):
+    model = tk.train(TICKETS, label="queue", learner=learner, measure="learned")
+    terms = tk.predict(
+        model, ["Can I get the payment for my subscription refunded to my card?"], explain=True
+    )
+    assert set(terms["terms"][0].split(", ")[:3]) <= {"payment", "subscription", "refunded", "card"}
+
+
+def test_a_sheet_may_hold_lists_of_labels():
+    given = with_sheets(tk.read(PILE), [sheet_of(_1=["a", "b"], _2=[]), sheet_of(_3="A")], None)
+    assert given.corpus.labels[:4] == [["a", "b"], [], ["a"], None]
 
 
 def test_an_id_without_its_zeros_is_not_guessed(caplog):

@@ -18,11 +18,12 @@ def groups_per_stratum(strata: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def can_hold_out(targets: Targets, groups: np.ndarray) -> bool:
-    """Holding out a class's only group leaves nothing to learn it from. Where that goes for most rows, a
-    score would say nothing about the model."""
+    """Holding out a class's only group leaves nothing to learn it from. Where that goes for most rows, or
+    for all classes but one, a score would say nothing about the model."""
     strata = targets.strata
-    is_testable = groups_per_stratum(strata, groups)[strata] > 1
-    return len(np.unique(groups)) >= _FEWEST_GROUPS and bool(is_testable.mean() >= 0.5)
+    is_testable = groups_per_stratum(strata, groups) > 1
+    has_rivals = targets.is_multilabel or is_testable.sum() > 1
+    return len(np.unique(groups)) >= _FEWEST_GROUPS and bool(has_rivals and is_testable[strata].mean() >= 0.5)
 
 
 def held_out_score(model: Any, probabilities: np.ndarray | None) -> float | None:
@@ -40,6 +41,8 @@ def why_no_score(model: Any) -> str:
         return "the classes are known by their names alone"
     if len(model.targets_[model.scored_]) < min(_FEWEST_SCORED, len(model.targets_)):
         return f"fewer than {_FEWEST_SCORED} of the labelled documents were picked at random"
+    if not model.targets_.is_multilabel and np.count_nonzero(np.bincount(model.targets_.codes) > 1) == 1:
+        return "only one class has more than one labelled document"
     return "too few of the labelled documents differ from each other, since near copies count as one"
 
 

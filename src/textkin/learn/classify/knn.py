@@ -1,6 +1,6 @@
 """Classification by a vote among the nearest training documents."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -69,7 +69,7 @@ class KNNClassifier(Classifier):
         n_neighbors: int = 10,
         measure: Any = "cosine",
         *,
-        weights: str = "uniform",
+        weights: Literal["uniform", "distance"] = "uniform",
         class_weight: ClassWeight = None,
         vectorizer: Any = None,
         n_jobs: int | None = None,

@@ -9,13 +9,14 @@ from textkin.measures.space import Points
 MOST_CANDIDATES = 3000
 _MOST_COMPARED = 5000  # labelled rows
 _SHARPNESS = 2
-_SUSPECT_LEAD = 0.7
+_SUSPECT_LEAD = 0.8
+_FEWEST_TO_DOUBT = 8  # rows of a class; with fewer, a held-out row is missed for want of examples
 
 
 def likely_mislabelled(codes: np.ndarray, held_out: np.ndarray, is_open: np.ndarray) -> np.ndarray:
     """Those of the open rows where another class is far likelier than the label, the likeliest first."""
     leads = held_out.max(axis=1) - held_out[np.arange(len(codes)), codes]
-    is_learnable = np.bincount(codes)[codes] > 2
+    is_learnable = np.bincount(codes)[codes] >= _FEWEST_TO_DOUBT
     order = np.argsort(-leads, kind="stable")
     return order[(is_open & is_learnable & (leads >= _SUSPECT_LEAD))[order]]
 

@@ -39,6 +39,8 @@ def _term_parts(model: Any, docs: Points, classes: np.ndarray, examples: list[li
     rows = docs.features
     if not sp.issparse(rows) or not docs.measure.has_terms:
         return None
+    if docs.measure.has_term_vectors:
+        return _learned_parts(model, docs, classes, examples)
     if hasattr(model, "points_"):
         starts = np.cumsum([0, *map(len, examples)])
         chosen = np.ones(starts[-1]), np.array([row for some in examples for row in some], np.int64), starts
@@ -51,4 +53,17 @@ def _term_parts(model: Any, docs: Points, classes: np.ndarray, examples: list[li
     parts = rows.copy()
     if parts.nnz:
         parts.data *= side[per_entry(rows, classes), rows.indices]
+    return parts
+
+
+def _learned_parts(model: Any, docs: Any, classes: np.ndarray, examples: list[list[int]]) -> Any:
+    """The features are raw counts, stop words included. A term counts by how far it points to the class."""
+    weights, vectors = docs.space.learned.weights, docs.space.learned.vectors
+    if hasattr(model, "points_"):
+        nearest = model.points_.features[[some[0] if some else 0 for some in examples]]
+        side = vectors.encode(weights.apply(nearest))
+    else:
+        side = vectors.encode(model.centres_.matrix)[classes]
+    parts = weights.apply(docs.features)
+    parts.data *= np.vecdot(vectors.of_terms(parts.indices), side[per_entry(parts, np.arange(len(docs)))])
     return parts

@@ -11,6 +11,7 @@ from textkin.runtime.threads import run_blocks
 _MOST_CELLS = 1_500_000  # rows × classes that a fit looks at
 _FEW_CELLS = 20_000
 _FEW_ROWS = 20
+_UNTESTED_SMOOTHING = 0.3
 # A penalty stays the same as rows are added, so it rules small samples and fades on large ones.
 _WEIGHT_PENALTY = 1.5
 _MIX_PENALTY = 15.0  # for changing shares that are uneven for a reason; a few labels would only add noise
@@ -175,6 +176,8 @@ def fit_blend(
     is_shown = task.truth[usable & is_learnable].any(axis=0) | task.multilabel
     smoothing = min(0.9, (1 + np.count_nonzero(usable & ~is_learnable)) / (2 + np.count_nonzero(usable)))
     rows = np.random.default_rng(task.seed).permutation(np.flatnonzero(usable & is_learnable))
+    if np.count_nonzero(is_shown) == 1 < task.n_classes:  # always answering that class would look perfect
+        rows, smoothing = rows[:0], max(smoothing, _UNTESTED_SMOOTHING)
     rows = rows[: max(_MOST_CELLS // task.n_classes, 1000)]
     parts = task.folds if len(rows) * task.n_classes < _FEW_CELLS else task.folds % 2
 

@@ -143,7 +143,8 @@ class BlendClassifier(ProbabilisticClassifier):
             )
         plans = [] if only_named else self._plans(labelled, effort, words)
         unlabelled = unlabelled_to_use(docs, rows, task.n_classes, effort, task.seed, bool(only_named))
-        pool, for_pool = None, []
+        pool: Any = None
+        for_pool = []
         if len(unlabelled) or only_named:
             pool = take_rows(docs, np.concatenate([rows, unlabelled]))
             pool = [*pool, *task.names, *task.names] if task.names else pool

@@ -210,7 +210,7 @@ def fit_self_trained(
             raise InputError(
                 "no two documents share a word to learn from; check that the text is the right column"
             )
-        members = [Member(*member, _hit_rate(scores, task.truth)) for *member, scores in fitted]
+        members = [Member(*one[:3], _hit_rate(one[3], task.truth)) for one in fitted]
         views = {plan.name: plan.view for plan in plans if plan.name in {member.view for member in members}}
         roles, held_out = _roles(members, 0), [scores for *_, scores in fitted]
         if np.count_nonzero(heard) >= _FEWEST_HEARD:

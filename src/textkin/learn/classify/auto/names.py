@@ -42,7 +42,9 @@ def chances_by_name(
     shared = [(rows @ rows[-k:].T).toarray() for rows in terms]
     is_named = np.array(list(map(bool, task.names)))
     _check_found(task, is_named, shared[0][: -2 * k].any(axis=0))
-    by_vectors, by_terms = (standardised(s - s.mean(axis=0)) for s in (vectors @ vectors[-k:].T, sum(shared)))
+    by_vectors, by_terms = (
+        standardised(s - s.mean(axis=0)) for s in (vectors @ vectors[-k:].T, np.sum(shared, axis=0))
+    )
     scores = by_name = standardised((1 - _LEXICAL_SHARE) * by_vectors + _LEXICAL_SHARE * by_terms)
     centred = vectors - vectors.mean(axis=0)
     for _ in range(_N_ROUNDS):
@@ -62,7 +64,10 @@ def _chances(scores: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
 
 
 def _check_found(task: Task, is_named: np.ndarray, is_found: np.ndarray) -> None:
-    lost = [task.names[code] for code in np.flatnonzero(is_named & ~is_found & ~task.truth.any(axis=0))]
+    lost = [
+        task.names[code].partition(", ")[0]
+        for code in np.flatnonzero(is_named & ~is_found & ~task.truth.any(axis=0)).tolist()
+    ]
     advice = "add words that the documents use in a column 'words', or label a few rows"
     if len(lost) == task.n_classes:
         raise InputError(f"no document has a word of any class's name; {advice}")

@@ -23,7 +23,6 @@ _LEAD = 10.0  # of a usual row's best logit over its mean
 _N_ROUNDS, _N_PARTS = 2, 5
 _SMOOTHING = 0.007
 _NAMES_SHARE = 0.6
-_CENTRING = 0.5
 _SCALING_STEPS, _TINY = 10, 1e-6
 
 
@@ -57,8 +56,7 @@ class Teacher:
         known, scores = np.flatnonzero(is_known), self._ridge_scores(is_known)
         if self.task.multilabel:
             return self._top_shares(self._spread(scores, known), known)
-        # A class with many labels is close to every row, whether it is common or was only labelled first.
-        scores = standardised(scores - _CENTRING * scores.mean(axis=0))
+        scores = standardised(scores)
         chances = self._spread(softmax(_LEAD * scores), known)
         sizes = chances.mean(axis=0)
         for _ in range(_N_ROUNDS):
