@@ -95,6 +95,8 @@ def cluster(
         result.save_topics(save_topics)
         again = options.spell("topics", save_topics)
         log.info("Wrote the topics to %s. Edit it, and run again with %s.", save_topics, again)
+    elif topics is None and "subcluster" in result.table.columns:
+        log.info("To rename, merge or split them in a spreadsheet, add --topics topics.xlsx.")
     if breakdown is not None and result.breakdown is not None:
         write_result(result.breakdown, breakdown)
     if folder is None:

@@ -1,6 +1,6 @@
 """Hierarchical agglomerative clustering as an estimator."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Agglomerative(PairClusterer):
         n_clusters: int | None = None,
         measure: Any = "cosine",
         *,
-        linkage: str = "average",
+        linkage: Literal["average", "single", "complete", "weighted", "ward"] = "average",
         distance_threshold: float | None = None,
         vectorizer: Any = None,
         n_jobs: int | None = None,

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -45,7 +45,7 @@ class MVSC(Clusterer):
         n_clusters: int = 8,
         measure: Any = "cosine",
         *,
-        criterion: str = "auto",
+        criterion: Literal["auto", "IR", "IV", "cosine"] = "auto",
         alpha: float = 0.3,
         n_init: int = 10,
         max_iter: int = 100,

@@ -1,7 +1,7 @@
 """Clustering by shared nearest neighbours."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class SNN(PairClusterer):
         n_neighbors: int | None = None,
         measure: Any = "cosine",
         *,
-        variant: str = "ertoz",
+        variant: Literal["ertoz", "jarvis-patrick"] = "ertoz",
         min_shared: int | None = None,
         min_samples: int | None = None,
         vectorizer: Any = None,

@@ -18,7 +18,10 @@ def groups_of(breakdown: pl.DataFrame, by_size: np.ndarray, with_text: bool) -> 
     if cells.is_empty():
         return None
     sizes = cells.group_by("value").agg(pl.col("documents").sum()).sort(-pl.col("documents"), "value")
-    fewest, shown = max(_FEWEST_TO_NAME, _SHARE_TO_NAME * sizes["documents"].sum()), sizes.head(MOST_GROUPS)
+    fewest, shown = (
+        max(_FEWEST_TO_NAME, _SHARE_TO_NAME * int(sizes["documents"].sum())),
+        sizes.head(MOST_GROUPS),
+    )
     headings = [
         (value if with_text or (size >= fewest and not _LIKE_AN_ID.search(value)) else f"group {place}", size)
         for place, (value, size) in enumerate(shown.iter_rows(), 1)

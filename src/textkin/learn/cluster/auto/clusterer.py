@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -36,7 +36,7 @@ class EnsembleClusterer(Described):
     subtopics_: Subtopics
     """A model of format 1 has none."""
 
-    stored = (
+    stored: ClassVar[tuple[Any, ...]] = (
         "representation_",
         "weights_",
         "numbers_",

@@ -72,10 +72,10 @@ def consensus(
         left = min(left + missing, len(tallies))
 
 
-def quick_consensus(objective: Objective, k: int) -> np.ndarray:
-    """k clusters from a few runs, which share one vector's lanes."""
+def quick_consensus(objectives: list[Objective], k: int) -> np.ndarray:
+    """k clusters from a few runs of each objective, which share one vector's lanes."""
     rng = np.random.default_rng(0)
-    return _groups(_votes([run() for run in _runs([objective], [k] * (_QUICK_COLUMNS // k), rng)]), k, rng)[0]
+    return _groups(_votes([run() for run in _runs(objectives, [k] * (_QUICK_COLUMNS // k), rng)]), k, rng)[0]
 
 
 def pick_n_clusters(

@@ -48,7 +48,7 @@ class Subtopics:
         samples = [some[:: len(some) // _SAMPLE + 1] for some in members]
         picked = np.sort(np.concatenate([places[:0], *samples]))
         kept, objectives = representation.objectives(encoded.take(picked))
-        picked, objective = picked[kept], objectives[-2]
+        picked = picked[kept]
 
         def split(topic: int) -> tuple[np.ndarray, sp.csr_array]:
             some, own = np.flatnonzero(places[picked] == topic), rows[members[topic]]
@@ -56,7 +56,7 @@ class Subtopics:
             if count < 2:
                 totals = assign.sums(own, np.zeros(own.shape[0], np.int64))
             else:
-                found = quick_consensus(objective._replace(rows=objective.rows[some]), count)
+                found = quick_consensus([one._replace(rows=one.rows[some]) for one in objectives], count)
                 totals = assign.sums(rows[picked[some]], found)
             weights = representation.weights(totals)
             products = (own @ weights.T).toarray()
