@@ -22,7 +22,7 @@ _BLOCK_DOCUMENTS = 512
 _TABULATED = 2048
 
 
-class PhraseRows(NamedTuple):
+class PhraseArrays(NamedTuple):
     """Documents' phrases of two or more words, as the nodes of a `Forest`."""
 
     docs: np.ndarray
@@ -35,13 +35,13 @@ class PhraseRows(NamedTuple):
     contexts: np.ndarray
 
 
-def find_phrases(automaton: Automaton, sentences: Sentences, n_words: int) -> PhraseRows:
+def find_phrases(automaton: Automaton, sentences: Sentences, n_words: int) -> PhraseArrays:
     forest, lengths = automaton.forest(sentences, n_words, shortest=2), sentences.lengths
     before = np.roll(sentences.ids, 1)
     before[before >= n_words] = before[sentences.sentence_starts[:-1]] = _ANY
     contexts = np.full((len(forest.states), 4), _UNSET, np.int32)
     _gather_contexts(forest.states, forest.parents, forest.deepest, before, contexts[:, 0].copy(), contexts)
-    return PhraseRows(
+    return PhraseArrays(
         owners(forest.doc_starts),
         forest.states,
         forest.lengths,
@@ -68,23 +68,23 @@ class PhraseIndex:
         self._exponent = 2.0 * gamma
         self._powers = np.arange(_TABULATED).clip(1) ** -self._exponent
 
-        def find(span: tuple[int, int]) -> PhraseRows:
+        def find(span: tuple[int, int]) -> PhraseArrays:
             found = find_phrases(self.automaton, sentences[slice(*span)], _EVERY_WORD)
             return found._replace(docs=(found.docs + span[0]).astype(np.int32))
 
         blocks = run_blocks(find, spans(self.size, _BLOCK_DOCUMENTS) or [(0, 0)], n_jobs)
-        found = PhraseRows(*map(np.concatenate, zip(*blocks, strict=True)))
+        found = PhraseArrays(*map(np.concatenate, zip(*blocks, strict=True)))
         del blocks
         shape = len(self.automaton), self.size
         by_state = sp.csr_array((np.arange(len(found.docs)), (found.states, found.docs)), shape)
         columns = found.docs, found.weights, found.sentence_lengths, found.contexts
         self._postings = by_state.indptr.astype(np.int64), *(c.take(by_state.data, axis=0) for c in columns)
 
-    def find(self, sentences: Sentences) -> PhraseRows:
+    def find(self, sentences: Sentences) -> PhraseArrays:
         """The phrases of queries. Their unseen words are numbered afresh in each call, so they match nothing."""
         return find_phrases(self.automaton, sentences, self.n_words)
 
-    def sums(self, queries: PhraseRows, n_queries: int) -> np.ndarray:
+    def sums(self, queries: PhraseArrays, n_queries: int) -> np.ndarray:
         """Σ (g (f₁·w₁ + f₂·w₂))² over the matching phrases, for each query and document."""
         sums = np.zeros((n_queries, self.size))
         _add_matches(queries, *self._postings, self._exponent, self._powers, sums)
