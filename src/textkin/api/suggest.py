@@ -28,7 +28,7 @@ _RANDOM_SHARE, _SUSPECT_SHARE = 0.3, 0.1
 _MOST_READ = 20_000  # unlabelled rows
 _LONGEST_TEXT = 2000
 _SURE, _CLOSE = 0.8, 0.5
-_LEAST_GAIN = 0.005
+_LEAST_GAIN = 0.01
 
 
 def suggest(

@@ -13,6 +13,8 @@ log = logging.getLogger("textkin")
 
 _OWN_MISTAKES = 10
 """A class gets its own cut-off if the precision allows it this many mistakes among its held-out predictions."""
+_LEEWAY = 0.2
+"""A class may make this share more mistakes than the precision allows, so long as the whole does not."""
 
 
 class CutOffs(NamedTuple):
@@ -39,14 +41,21 @@ def cut_offs(model: Any, precision: float) -> CutOffs:
     codes = model.decide(probabilities)
     confidence = targets.chance_of(codes, probabilities).astype(np.float64).round(6)
     is_right = (codes == targets.codes).reshape(n_rows, -1).all(axis=1)
-    own, bars = {}, np.full(n_rows, np.nan)
-    for code in () if targets.is_multilabel else np.flatnonzero(np.bincount(codes) >= _OWN_MISTAKES * fewest):
-        rows = codes == code
-        bars[rows] = _lowest(confidence[rows], is_right[rows], precision, fewest)
-        own[targets.classes.tolist()[code]] = float(bars[rows][0])
-    rest = np.isnan(bars)
+    sizes = np.zeros(0) if targets.is_multilabel else np.bincount(codes)
+    large = np.flatnonzero(sizes >= _OWN_MISTAKES * fewest).tolist()
+    rest = ~np.isin(codes, large) if large else np.ones(n_rows, bool)
     judges = rest if np.count_nonzero(rest) >= 2 * fewest else slice(None)
-    bars[rest] = shared = _lowest(confidence[judges], is_right[judges], precision, fewest)
+    own, bars = {}, np.empty(n_rows)
+    # Easy classes lift the whole past the precision. Some of that is spent on answering more of the hard ones.
+    for level in np.linspace(precision - _LEEWAY * (1 - precision), precision, 5).tolist():
+        bars[rest] = shared = _lowest(confidence[judges], is_right[judges], level, fewest)
+        for code in large:
+            rows = codes == code
+            bars[rows] = own[targets.classes.tolist()[code]] = _lowest(
+                confidence[rows], is_right[rows], level, fewest
+            )
+        if np.sum((is_right - precision)[confidence >= bars]) >= 0.5:
+            break
     answered = np.count_nonzero(confidence >= bars)
     log.info(
         "At a precision of %g, %.0f%% of %s held-out rows were answered.%s",
