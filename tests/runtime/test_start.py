@@ -128,3 +128,17 @@ with single_threaded_blas():
     assert counts() <= {1}
 assert not counts() or 2 in counts()
 """)
+
+
+def test_blas_is_limited_from_any_thread():
+    python("""
+import numpy
+from concurrent.futures import ThreadPoolExecutor
+from threadpoolctl import threadpool_info
+from textkin.runtime.threads import single_threaded_blas
+def counts():
+    with single_threaded_blas():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+assert counts() <= {1}
+assert ThreadPoolExecutor().submit(counts).result() <= {1}
+""")

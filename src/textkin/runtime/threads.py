@@ -127,10 +127,15 @@ def single_threaded_blas() -> Iterator[None]:
 
     To cover SciPy's routines, import scipy.linalg first.
     """
+    from threadpoolctl import OpenBLASController
+
+    # threadpoolctl ignores every thread but the first that set a limit, until that one gives way.
+    give_way = OpenBLASController.clear_controlling_thread
     global _blas_users
     with _blas_lock:
         if (blas := _blas("scipy.linalg.blas" in sys.modules)) not in _blas_limits:
             _blas_limits[blas] = blas.limit(limits=1)
+            give_way()
         _blas_users += 1
     try:
         yield
@@ -139,3 +144,4 @@ def single_threaded_blas() -> Iterator[None]:
             _blas_users -= 1
             while _blas_limits and not _blas_users:
                 _blas_limits.popitem()[1].restore_original_limits()
+                give_way()
