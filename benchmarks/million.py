@@ -118,7 +118,8 @@ def run(*arguments):
 
 def planted_found(data, result):
     planted = pl.read_parquet(data, columns=["planted"])["planted"]
-    found = pl.read_parquet(result)["duplicate_of"].is_not_null().filter(planted)
+    table = pl.read_parquet(result, columns=["duplicate_of", "near_copy_of"])
+    found = table.select(pl.any_horizontal(pl.all().is_not_null())).to_series().filter(planted)
     return f"{found.sum():,} of {len(found):,} planted copies found"
 
 

@@ -29,6 +29,7 @@ from .api.results import Result as Result
 from .api.similar import similar as similar
 from .api.stream import Stream as Stream
 from .api.suggest import suggest as suggest
+from .api.topics import ClusterResult as ClusterResult
 from .api.train import train as train
 from .api.vectorizer import Vectorizer as Vectorizer
 from .corpus.reader import read as read

@@ -15,7 +15,7 @@ class PredictsOnCluster:
         super().__init_subclass__(**options)
         cls.__doc__ = cls.__doc__ or cls.__bases__[-1].__doc__
 
-    def predict(self, X: Any, *, client: Any = None) -> np.ndarray | list[list[Any]]:
+    def predict(self, X: Any, *, client: Any = None) -> Any:
         """Each document's class, list of labels or cluster. `client` does the work on a Dask cluster."""
         return super().predict(X) if client is None else self._on_cluster(client, self.predict, X)  # type: ignore[misc]
 
