@@ -25,6 +25,7 @@ from peers import N_CLUSTERS, PEERS, QUERY
 from sklearn.metrics import normalized_mutual_info_score
 
 import textkin
+from textkin.runtime.kernel_cache import cache_folders
 
 COMMANDS = {
     "similar": "similar data.csv -o result.csv",
@@ -48,7 +49,7 @@ HELD_OUT_ROWS, SLOW_SECONDS = 5_000, 10
 
 def ours(job):
     limit = [] if os.cpu_count() == THREADS else ["--jobs", str(THREADS)]  # finding the cores takes time too
-    return [sys.executable, "-m", "textkin", *shlex.split(COMMANDS[job]), *limit], {"NUMBA_DEBUG_CACHE": "1"}
+    return [sys.executable, "-m", "textkin", *shlex.split(COMMANDS[job]), *limit], {}
 
 
 def peer(job):
@@ -56,8 +57,12 @@ def peer(job):
     return [sys.executable, "-c", PEERS[job]], limits
 
 
-def seconds(side, job, folder, repeats=1, is_warm=False):
-    arguments, limits = side(job)
+def n_kernels():
+    return sum(len(list(folder.glob("*.kernel"))) for folder in cache_folders())
+
+
+def seconds(side, job, folder, repeats=1):
+    (arguments, limits), known = side(job), n_kernels()
     environment, times = os.environ | limits | {"POLARS_MAX_THREADS": str(THREADS)}, []
     while len(times) < repeats and sum(times) < SLOW_SECONDS:
         (folder / "state").unlink(missing_ok=True)
@@ -66,8 +71,8 @@ def seconds(side, job, folder, repeats=1, is_warm=False):
         times.append(time.perf_counter() - start)
         if done.returncode:
             sys.exit(done.stderr)
-        if "[cache] data saved" in done.stdout and not is_warm:
-            return seconds(side, job, folder, repeats, is_warm=True)
+        if n_kernels() > known:
+            return seconds(side, job, folder, repeats)
     return min(times)
 
 

@@ -10,7 +10,6 @@ import click
 from textkin.errors import InputError
 
 if TYPE_CHECKING:
-
     from textkin.distributed.workers import Workers
 
 

@@ -111,7 +111,9 @@ def clustering_scores(classes: Any, clusters: Any) -> dict[str, float]:
         "nmi_geometric": min(1, _ratio(information, np.sqrt(entropies.prod()))) if table.size > 1 else 1,
         "purity": table.max(axis=0).sum() / n_docs,
         "matched_accuracy": table[linear_sum_assignment(table, maximize=True)].sum() / n_docs,
-        "entropy": _ratio(entr(table / cluster_sizes).sum(axis=0) @ cluster_sizes, n_docs * np.log(len(table))),
+        "entropy": _ratio(
+            entr(table / cluster_sizes).sum(axis=0) @ cluster_sizes, n_docs * np.log(len(table))
+        ),
         "f_measure": (2 * table / np.add.outer(class_sizes, cluster_sizes)).max(axis=1)
         @ class_sizes
         / n_docs,

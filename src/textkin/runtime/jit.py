@@ -37,10 +37,11 @@ def kernel(function: Any = None, *, allocates: bool = False, reorder: bool = Fal
     """
     if function is None:
         return partial(kernel, allocates=allocates, reorder=reorder, keep=keep)
-    options = _OPTIONS | ({} if allocates else _NO_ALLOCATION) | {"nogil": True, "no_cfunc_wrapper": True}
+    options: dict[str, Any] = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
+    options |= {} if allocates else _NO_ALLOCATION
     if reorder:
         options["fastmath"] = {"reassoc", "contract", "nsz"}
-    dispatcher = numba.njit(**options)(_named_by_closure(function))
+    dispatcher: Any = numba.njit(**options)(_named_by_closure(function))
     if keep:
         dispatcher._cache = KernelCache(function, options)
     return dispatcher

@@ -29,6 +29,7 @@ LOADS_WITHOUT_COMPILER = numba.version_info.short <= (0, 68)
 """Setting up the compiler is a fifth of a small command's time. To admit a release, run tests/runtime."""
 
 _CHECKSUM_BYTES = 4
+_CONFIG: Any = numba.config  # its attributes are made at import
 
 
 class KernelCache:
@@ -44,7 +45,7 @@ class KernelCache:
         if self._options.get("_nrt", True) or not LOADS_WITHOUT_COMPILER:
             context.refresh()
         name = self._name(signature, context.codegen())
-        for folder in _folders():
+        for folder in cache_folders():
             with suppress(OSError):
                 stored = (folder / name).read_bytes()
                 if stored[:_CHECKSUM_BYTES] == _checksum(entry := stored[_CHECKSUM_BYTES:]) and entry:
@@ -55,7 +56,7 @@ class KernelCache:
         if compiled.library.has_dynamic_globals:  # addresses in this process
             return
         name, entry = self._name(signature, compiled.codegen), dumps(compiled._reduce())
-        for folder in _folders():
+        for folder in cache_folders():
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
                 with tempfile.TemporaryDirectory(dir=folder) as drafts:
@@ -66,7 +67,8 @@ class KernelCache:
     def _name(self, signature: Any, codegen: Any) -> str:
         function = self._function
         versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
-        settings = numba.config.BOUNDSCHECK, numba.config.OPT, codegen.magic_tuple(), _file_digest(__file__)
+        own_files = [_file_digest(path) for path in (__file__, Path(__file__).with_name("jit.py"))]
+        settings = _CONFIG.BOUNDSCHECK, _CONFIG.OPT, codegen.magic_tuple(), own_files
         options = {
             name: sorted(value) if isinstance(value, set) else value for name, value in self._options.items()
         }
@@ -75,9 +77,9 @@ class KernelCache:
         return f"{function.__name__}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:32]}.kernel"
 
 
-def _folders() -> list[Path]:
-    if numba.config.CACHE_DIR:
-        return [Path(numba.config.CACHE_DIR, "textkin")]
+def cache_folders() -> list[Path]:
+    if _CONFIG.CACHE_DIR:
+        return [Path(_CONFIG.CACHE_DIR, "textkin")]
     return [Path(__file__).with_name("__pycache__"), Path(user_cache_dir("textkin", False))]
 
 
@@ -87,9 +89,11 @@ def _checksum(entry: bytes) -> bytes:
 
 def _layout(kind: Any) -> Any:
     """The name of a named tuple's type leaves out its fields, which the code finds by position."""
-    if isinstance(kind, numba.types.BaseNamedTuple):
-        return kind.instance_class.__module__, str(kind), kind.fields, list(map(_layout, kind))
-    return list(map(_layout, kind)) if isinstance(kind, numba.types.BaseTuple) else str(kind)
+    is_tuple, is_named = isinstance(kind, numba.types.BaseTuple), hasattr(kind, "instance_class")
+    if not is_tuple:
+        return str(kind)
+    names = (kind.instance_class.__module__, str(kind), kind.fields) if is_named else ()
+    return *names, list(map(_layout, kind))
 
 
 def _sources(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterator[Any]:
@@ -129,5 +133,5 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 @cache
-def _file_digest(path: str) -> str:
+def _file_digest(path: str | Path) -> str:
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
