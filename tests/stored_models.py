@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import scipy.sparse as sp
 from sklearn.pipeline import make_pipeline
-from texts import make_corpus
+from texts import TOPICS, make_corpus
 
 import textkin as tk
 from textkin.api.results import remember_input
@@ -73,6 +74,12 @@ def _on_matrix(model, matrix=COUNTS):
     return model, matrix, NUMBERS, matrix[:5] * 2
 
 
+def _steered_topics():
+    table = pl.DataFrame({"text": MANY[:120], "group": ["a", "b"] * 60})
+    sheet = tk.cluster(table, k=3, by="group").topics.with_columns(name=pl.Series(["One", "One", "Two"]))
+    return tk.cluster(table, topics=sheet, by="group").model
+
+
 LEXICON = {"router": "device", "modem": "device", "card": ["money", "paper"]}
 MEASURES = {name: kind() for name, kind in tk.measures.catalogue().items()} | {
     "csmtp": tk.measures.CSMTP(lexicon=LEXICON),
@@ -125,6 +132,11 @@ CASES = {
     "similarity-nb": _on_texts(tk.SimilarityNB()),
     "snn": _on_texts(tk.SNN(3, min_samples=2)),
     "vectorizer": _on_texts(tk.Vectorizer("bm25", stop_words="english", stem="english")),
+    "trained-by-names": _on_texts(lambda: tk.train(MANY[:60], classes=TOPICS, effort="fast").model),
+    "trained-svm": _on_texts(
+        lambda: tk.train(pl.DataFrame({"text": MANY[:60], "label": MANY_LABELS[:60]}), learner="svm").model
+    ),
+    "steered-topics": _on_texts(_steered_topics),
     **{f"knn-{name}": _on_texts(tk.KNNClassifier(3, m, weights="distance")) for name, m in MEASURES.items()},
 }
 
@@ -146,7 +158,7 @@ def fitted(name):
     from sklearn.base import clone
 
     model, docs, labels, _ = CASES[name]
-    return clone(model).fit(docs, labels)
+    return model() if callable(model) else clone(model).fit(docs, labels)
 
 
 def outputs(model, name):

@@ -253,8 +253,9 @@ def test_the_twin_goes_on_rightly_after_an_interrupted_add(state, unbroken, monk
     assert tk.Stream(state).add([]).columns == ["id", "cluster", "score", "new"]
 
 
-def test_a_version_1_state_still_opens(state):
-    state.write_bytes((Path(__file__).parents[1] / "store" / "fixtures" / "v1.state").read_bytes())
+@pytest.mark.parametrize("name", ["v1.state", "v2.state"])
+def test_states_of_every_version_still_open(state, name):
+    state.write_bytes((Path(__file__).parents[1] / "store" / "fixtures" / name).read_bytes())
     known, added = answers(state, [{"id": "b", "text": "wifi router"}, "a new router"])
     assert known == {"id": "b", "cluster": 1, "score": 1.0, "new": True}
     assert added["cluster"] == 1
