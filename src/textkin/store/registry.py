@@ -71,10 +71,13 @@ def tag_of(value: object) -> str | None:
 def layout(kind: type) -> dict[str, str]:
     """The attribute behind each name in a file."""
     is_record = dataclasses.is_dataclass(kind) and not issubclass(kind, Measure)
-    entries: list[Any] = [] if is_record else list(inspect.signature(kind).parameters)
-    entries += [entry for base in kind.__mro__[::-1] for entry in vars(base).get("stored", ())]
-    # Sorted, so that a shell and the class inside it write the same bytes.
-    return dict(sorted((entry, entry) if isinstance(entry, str) else entry for entry in entries))
+    settings = [] if is_record else inspect.signature(kind).parameters
+    stored = [entry for base in kind.__mro__[::-1] for entry in vars(base).get("stored", ())]
+    # Sorted, so that a shell and the class inside it write the same bytes. Settings go first, so that a
+    # refusal names what the user gave.
+    return {name: name for name in sorted(settings)} | dict(
+        sorted((entry, entry) if isinstance(entry, str) else entry for entry in stored)
+    )
 
 
 def defaults(kind: type) -> State:
