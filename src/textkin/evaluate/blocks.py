@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from textkin.errors import InputError
 from textkin.measures.base import Measure
 from textkin.measures.space import Points
 from textkin.runtime.threads import run_blocks, spans, thread_count
-
-Result = TypeVar("Result")
 
 _PANEL, _HEIGHT, _STAGES = 2048, 256, 6
 _BLOCK_SCORES = 2**21

@@ -9,12 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from textkin.errors import InputError
-
-Block = TypeVar("Block")
-Result = TypeVar("Result")
 
 _worker = threading.local()
 
